@@ -1,0 +1,1 @@
+"""Multi-agent LLM debates as LangGraph state machines."""

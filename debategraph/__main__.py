@@ -1,0 +1,5 @@
+import sys
+
+from debategraph.cli.main import main
+
+sys.exit(main())

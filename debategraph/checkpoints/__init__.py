@@ -1,0 +1,1 @@
+"""Everything stored: graph checkpoints, model calls, images, items and results."""

@@ -1,0 +1,23 @@
+"""A model's reply, as it is stored."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    text: str
+    """What the model said, without its thinking where that can be told apart."""
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    seconds: float = 0.0
+    """How long the attempt that succeeded took, without waits for a place or a retry."""
+    flags: list[str] = field(default_factory=list)
+    """What was unusual or was changed to get this reply, such as `cut_off`, `empty` or `dropped:seed`."""
+    reasoning: str = ""
+    logprobs: list[tuple[str, float]] | None = None
+    """Each generated token and its log-probability, if they were asked for."""
+    tool_calls: list[dict[str, Any]] = field(default_factory=list)
+    """Each has `id`, `name` and `args`."""
+    cached_tokens: int | None = None
+    """The part of the input that the server took from its prefix cache."""

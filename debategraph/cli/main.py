@@ -1,0 +1,47 @@
+"""The `debategraph` command: finds the subcommands, and turns errors into one message and an exit code."""
+
+import argparse
+import importlib
+import os
+import pkgutil
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from debategraph.cli import commands
+from debategraph.errors import DebateError, InputError
+
+if TYPE_CHECKING:
+    Commands = argparse._SubParsersAction[argparse.ArgumentParser]
+
+DONE, UNFINISHED, WRONG_CALL, INTERRUPTED = 0, 1, 2, 130
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="debategraph",
+        description="Run multi-agent LLM debates, and find out whether they beat a plain vote of equal cost.",
+        epilog="Exit codes: 0 all done, 1 items failed or unfinished, 2 a wrong call or unusable input, 130 interrupted.",
+    )
+    subcommands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for module in pkgutil.iter_modules(commands.__path__):
+        importlib.import_module(f"{commands.__name__}.{module.name}").register(subcommands)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    args = build_parser().parse_args(argv)
+    try:
+        code: int = args.command(args)
+        sys.stdout.flush()
+    except DebateError as error:
+        print(f"debategraph: {error}", file=sys.stderr)
+        return WRONG_CALL if isinstance(error, InputError) else UNFINISHED
+    except KeyboardInterrupt:
+        print("debategraph: interrupted", file=sys.stderr)
+        return INTERRUPTED
+    except BrokenPipeError:
+        # The reader, such as `head`, has enough. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return DONE
+    return code

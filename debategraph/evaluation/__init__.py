@@ -1,0 +1,1 @@
+"""Data sets, grading, the runner and reports."""

@@ -1,0 +1,1 @@
+"""The one way to a model: endpoints, limits, retries, budgets and the in-process engine."""

@@ -1,0 +1,165 @@
+"""The plain data that a debate passes along. It holds no class instances, so any saver can load it."""
+
+from collections.abc import Iterable
+from string import ascii_uppercase
+from typing import Annotated, Any, Literal, NotRequired
+
+from typing_extensions import TypedDict
+
+AnswerKind = Literal["choice", "number", "math", "boolean", "text", "open"]
+"""`text` is a short phrase. `open` has no short answer (an essay, a translation, a plan), so it cannot be voted on."""
+
+DEBATER = "debater"
+"""The role of a turn that puts forward an answer of its own. Votes and analyses count only these."""
+
+
+class Call(TypedDict):
+    """What one completion cost. A count that the model did not give is None."""
+
+    key: str
+    model: str
+    input_tokens: int | None
+    output_tokens: int | None
+    seconds: float
+
+
+class Turn(TypedDict):
+    """What one speaker said. Its identity is (round, speaker, step)."""
+
+    round: int
+    speaker: str
+    step: int
+    """Counts from 0, for a speaker who speaks more than once in a round."""
+    role: str
+    at: int
+    """How many turns were known when this one began. Turns that were made at once have the same number."""
+    seat: int
+    """The speaker's place in its team. Prompts and tie-breaks follow it."""
+    text: str
+    answer: str | None
+    calls: list[Call]
+    confidence: NotRequired[float]
+    flags: NotRequired[list[str]]
+    """What was unusual, such as `cut_off`, `empty`, `repaired`, `asked_again`, `no_json`, `failed` or `edited`."""
+    data: NotRequired[dict[str, Any]]
+    """The object in a JSON reply, or other facts that the method keeps about this turn."""
+    tools: NotRequired[list[dict[str, Any]]]
+    """The tools that were called, each with `name`, `args` and `result`."""
+
+
+class Question(TypedDict):
+    """What is debated. It never holds the gold answer."""
+
+    text: str
+    kind: NotRequired[AnswerKind]
+    """Left out when it is not known."""
+    choices: NotRequired[list[str]]
+    """The options' texts, lettered from A. They are just the letters when the options are in an image."""
+    listed: NotRequired[bool]
+    """True when `text` already lists the choices."""
+    images: NotRequired[list[str]]
+    """Hashes of stored images."""
+    context: NotRequired[dict[str, str]]
+    """Reference material by topic. A method may give each topic to one expert; otherwise all see all."""
+    given: NotRequired[list[Turn]]
+    """Turns that are taken as said and not asked for, as in a fork."""
+
+
+class Verdict(TypedDict):
+    """How a debate ended."""
+
+    answer: str | None
+    """The short answer, or None where there is none."""
+    text: str
+    """A full reply that gives the answer."""
+    by: str
+    """What decided, such as `vote`, `judge` or `gate`."""
+    stopped: str
+    """Why the debate ended, such as `rounds`, `converged`, `moderator`, `gate`, `deadline` or `budget`."""
+    agreement: float | None
+    """The share of the debaters whose last answer is the verdict's."""
+    dissent: dict[str, str | None]
+    """The last answers of the other debaters, by speaker."""
+    flags: list[str]
+    """What was unusual, such as `fallback`, `tie` or `partial`."""
+    details: dict[str, Any]
+    """Facts of the method's own, such as the gate's confidence or DyLAN's importance scores."""
+    calls: int
+    input_tokens: int | None
+    output_tokens: int | None
+    seconds: float
+    turns: list[Turn]
+
+
+def turn_id(turn: Turn) -> tuple[int, str, int]:
+    return turn["round"], turn["speaker"], turn["step"]
+
+
+def merge_turns(old: list[Turn], new: list[Turn]) -> list[Turn]:
+    """Adds turns, replacing any of the same identity, and keeps them in speaking order, then seat order."""
+    merged = {turn_id(turn): turn for turn in (*old, *new)}
+    return sorted(merged.values(), key=lambda turn: (turn["at"], turn["seat"], turn["speaker"], turn["step"]))
+
+
+def merge_notes(old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
+    return {**old, **new}
+
+
+class DebateInput(TypedDict):
+    question: Question
+
+
+class DebateOutput(TypedDict):
+    verdict: Verdict
+
+
+class DebateState(TypedDict):
+    question: Question
+    round: int
+    """The round under way, from 1."""
+    turns: Annotated[list[Turn], merge_turns]
+    notes: Annotated[dict[str, Any], merge_notes]
+    """A method's own working data, merged by key."""
+    verdict: Verdict | None
+
+
+class Cost(TypedDict):
+    calls: int
+    input_tokens: int | None
+    output_tokens: int | None
+    seconds: float
+
+
+def total(counts: Iterable[int | None]) -> int | None:
+    """A sum that is unknown if any part is: unknown is not zero."""
+    result = 0
+    for count in counts:
+        if count is None:
+            return None
+        result += count
+    return result
+
+
+def cost_of(turns: Iterable[Turn]) -> Cost:
+    """What these turns cost when run alone. Turns that were made at once take as long as the slowest."""
+    calls: list[Call] = []
+    waits: dict[int, float] = {}
+    for turn in turns:
+        calls += turn["calls"]
+        waits[turn["at"]] = max(waits.get(turn["at"], 0.0), sum(call["seconds"] for call in turn["calls"]))
+    return {
+        "calls": len(calls),
+        "input_tokens": total(call["input_tokens"] for call in calls),
+        "output_tokens": total(call["output_tokens"] for call in calls),
+        "seconds": round(sum(waits.values()), 3),
+    }
+
+
+def question_text(question: Question) -> str:
+    """The question as a model or a person reads it, with its reference material and its options."""
+    parts = [f"{topic}:\n{facts}" for topic, facts in question.get("context", {}).items()]
+    parts.append(question["text"])
+    choices = question.get("choices", [])
+    if not question.get("listed") and choices != list(ascii_uppercase[: len(choices)]):
+        parts.append("\n".join(f"({letter}) {text}" for letter, text in zip(ascii_uppercase, choices, strict=False)))
+    return "\n\n".join(parts)
