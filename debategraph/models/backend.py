@@ -52,7 +52,7 @@ class ModelInfo:
     """How many requests in flight suit it, for where the run sets no number."""
     parameters: float | None = None
     price: tuple[float, float] | None = None
-    """Dollars for a million input tokens and a million output tokens. None is unknown, not free."""
+    """Dollars for a million input tokens and a million output tokens, if stated. Read it through `Backend.price`."""
     vision: bool | None = None
     logprobs: bool | None = None
     """Whether it takes images and gives log-probabilities. None is unknown until it is tried."""
@@ -62,6 +62,10 @@ class Backend(ABC):
     """Making one is cheap and reaches no server. It may be used from several event loops and threads."""
 
     info: ModelInfo
+
+    def price(self) -> tuple[float, float] | None:
+        """The stated price, or else the provider's list price, which is slow to look up once. None is unknown, not free."""
+        return self.info.price
 
     async def start(self) -> None:  # noqa: B027
         """Loads the weights or starts the server, if there are any. `complete` does so itself when it must."""
