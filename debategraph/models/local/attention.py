@@ -1,0 +1,111 @@
+"""Attention for a batch that is packed into one sequence: each writing row's next token, then pieces of prompts.
+
+The model's other layers treat each token alone, so they run once over the whole sequence, with no padding.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import scaled_dot_product_attention
+from transformers import AttentionInterface
+
+from debategraph.models.local.memory import Shelf
+
+NAME = "debategraph_packed"
+
+
+@dataclass(frozen=True, slots=True)
+class Piece:
+    """The part of a prompt that one step reads, and where its keys and values go."""
+
+    states: Tensor
+    start: int
+    end: int
+
+
+class Step:
+    """One pass through the model. It is handed to every attention layer in turn."""
+
+    def __init__(self, shelves: Sequence[Shelf], pieces: Sequence[Piece]) -> None:
+        self._shelves = shelves
+        self._pieces = pieces
+        self._lengths = [torch.tensor(shelf.lengths, device=shelf.states.device) for shelf in shelves]
+        self._places = [torch.arange(len(lengths), device=lengths.device) for lengths in self._lengths]
+        self._masks: dict[tuple[object, int | None], Tensor] = {}
+        self._layer = 0
+
+    def attend(self, query: Tensor, pairs: Tensor, scale: float | None, window: int | None) -> Tensor:
+        """Takes (head, token, channel) and (key or value, head, token, channel). Gives (token, head, channel)."""
+        outputs = []
+        start = 0
+        for index, shelf in enumerate(self._shelves):
+            end = start + len(shelf.rows)
+            outputs.append(self._write(index, query[:, start:end], pairs[:, :, start:end], scale, window))
+            start = end
+        for piece in self._pieces:
+            end = start + piece.end - piece.start
+            outputs.append(self._read(piece, query[:, start:end], pairs[:, :, start:end], scale, window))
+            start = end
+        self._layer += 1
+        return torch.cat(outputs)
+
+    def _write(self, index: int, query: Tensor, pairs: Tensor, scale: float | None, window: int | None) -> Tensor:
+        shelf, lengths = self._shelves[index], self._lengths[index]
+        heads, rows, channels = query.shape
+        longest = max(shelf.lengths) + 1
+        states = shelf.states[:rows, self._layer, :, :, :longest]
+        states[self._places[index], :, :, lengths] = pairs.permute(2, 0, 1, 3)
+        if (index, window) not in self._masks:
+            self._masks[index, window] = _mask(lengths, longest, window, query.dtype)[:, None, None]
+        # The heads that share a key head pose as its tokens, so that the keys are read once.
+        grouped = query.transpose(0, 1).reshape(rows, pairs.shape[1], -1, channels)
+        output = scaled_dot_product_attention(
+            grouped, states[:, 0], states[:, 1], self._masks[index, window], scale=scale
+        )
+        return output.reshape(rows, heads, channels)
+
+    def _read(self, piece: Piece, query: Tensor, pairs: Tensor, scale: float | None, window: int | None) -> Tensor:
+        states = piece.states[self._layer, :, :, : piece.end]
+        states[:, :, piece.start :] = pairs
+        if (id(piece), window) not in self._masks:
+            positions = torch.arange(piece.start, piece.end, device=query.device)
+            self._masks[id(piece), window] = _mask(positions, piece.end, window, query.dtype)
+        output = scaled_dot_product_attention(
+            query[None], states[:1], states[1:], self._masks[id(piece), window], scale=scale, enable_gqa=True
+        )
+        return output[0].transpose(0, 1)
+
+
+class Survey:
+    """Stands in for a step, to learn the shapes and windows of a model's attention layers."""
+
+    def __init__(self) -> None:
+        self.layers: list[Tensor] = []
+        self.windows: set[int | None] = set()
+
+    def attend(self, query: Tensor, pairs: Tensor, scale: float | None, window: int | None) -> Tensor:
+        self.layers.append(pairs)
+        self.windows.add(window)
+        return query.transpose(0, 1).contiguous()
+
+
+def _mask(positions: Tensor, length: int, window: int | None, dtype: torch.dtype) -> Tensor:
+    distance = positions[:, None] - torch.arange(length, device=positions.device)
+    hidden = (distance < 0) | (distance >= (window or length))
+    return torch.zeros_like(distance, dtype=dtype).masked_fill_(hidden, -torch.inf)
+
+
+def _attention(
+    module: nn.Module, query: Tensor, key: Tensor, value: Tensor, attention_mask: Tensor | None, **options: Any
+) -> tuple[Tensor, None]:
+    if any(options.get(extra) is not None for extra in ("softcap", "s_aux", "position_bias")):
+        raise NotImplementedError("This model's attention is more than a softmax over dot products.")
+    step: Step | Survey = options["packed_step"]
+    output = step.attend(query[0], torch.cat([key, value]), options.get("scaling"), options.get("sliding_window"))
+    return output[None], None
+
+
+AttentionInterface.register(NAME, _attention)

@@ -1,0 +1,92 @@
+"""Admits waiting requests to the batch, and answers each as soon as its row ends."""
+
+from collections import deque
+from collections.abc import Callable, Sequence
+from random import Random
+
+import torch
+from torch import Tensor, nn
+
+from debategraph.errors import CallError
+from debategraph.models.local.hardware import detect, pack_weights
+from debategraph.models.local.loading import load, quietly
+from debategraph.models.local.packed import PackedBatch, switch_to_packed
+from debategraph.models.local.padded import PaddedBatch
+from debategraph.models.local.prompts import Prompter
+from debategraph.models.local.replies import build_reply
+from debategraph.models.local.rows import Row, sample
+from debategraph.models.local.worker import Facts, Job
+
+
+class Engine:
+    def __init__(self, name: str, check: Callable[[], None]) -> None:
+        """`check` is called before each layer of the model, and raises to stop the engine."""
+        self._name = name
+        self._hardware = hardware = detect()
+        with quietly():
+            self._loaded = loaded = load(name, hardware)
+            one_token = switch_to_packed(loaded.model)
+        self.facts = Facts(float(loaded.model.num_parameters()), loaded.processor is not None, hardware.rows)
+        self._stop_tokens = loaded.stop_tokens
+        self._prompter = Prompter(name, loaded, tile_images=hardware.device != "cpu")
+        self._batch: PackedBatch | PaddedBatch
+        if one_token is None:
+            self._batch = PaddedBatch(loaded, hardware, self._advance)
+        else:
+            pack_weights(loaded.model)
+            self._batch = PackedBatch(loaded.model, hardware, one_token, self._advance)
+        for module in loaded.model.modules():
+            for layer in module if isinstance(module, nn.ModuleList) else ():
+                layer.register_forward_pre_hook(lambda *_: check())
+        self.waiting: deque[Job] = deque()
+        self._next: Row | None = None
+
+    @property
+    def idle(self) -> bool:
+        return not (self.waiting or self._next or self._batch.rows)
+
+    def step(self) -> None:
+        self._admit()
+        if not (rows := self._batch.rows):
+            return
+        try:
+            self._batch.step()
+        except (torch.OutOfMemoryError, MemoryError):
+            self._batch.clear()
+            for row in rows:
+                row.job.settle(
+                    CallError(f"hf:{self._name} ran out of memory. Lower the concurrency, or choose a smaller model.")
+                )
+
+    def _admit(self) -> None:
+        """First come, first served, so that a long prompt is never starved. A row alone always fits."""
+        while self._next or self.waiting:
+            row = self._next or self._prepare(self.waiting.popleft())
+            self._next = None
+            if row is None or row.done:
+                continue
+            if self._batch.rows and not self._batch.fits(row):
+                self._next = row
+                return
+            self._batch.add(row)
+
+    def _prepare(self, job: Job) -> Row | None:
+        if job.future.done():
+            return None
+        cap = job.request.max_tokens or self._hardware.max_tokens
+        try:
+            prompt = self._prompter.prepare(job.request, cap)
+        except CallError as error:
+            job.settle(error)
+        except Exception as error:  # a template or a processor can raise anything, and only this request is at fault
+            job.settle(CallError(f"hf:{self._name} cannot read this request: {type(error).__name__}: {error}"))
+        else:
+            return Row(job, prompt, min(cap, self._loaded.context - len(prompt.tokens)), Random(job.request.seed))
+        return None
+
+    def _advance(self, rows: Sequence[Row], logits: Tensor) -> None:
+        sample(rows, logits)
+        for row in rows:
+            stopped = row.tokens[-1] in self._stop_tokens
+            if stopped or len(row.tokens) >= row.cap:
+                row.job.settle(build_reply(row, self._loaded.tokenizer, stopped=stopped))

@@ -1,0 +1,112 @@
+"""Downloads and loads a model, showing the download's progress and nothing else."""
+
+import json
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import transformers
+from huggingface_hub import errors as hub_errors
+from transformers.utils import logging as hf_logging
+from transformers.utils.hub import cached_file
+
+from debategraph.errors import ModelUnavailable
+from debategraph.models.local.hardware import Hardware
+
+_one_at_a_time = threading.Lock()  # loading changes process-wide settings of transformers and PyTorch
+
+
+@dataclass(frozen=True, slots=True)
+class Loaded:
+    model: Any
+    tokenizer: Any
+    processor: Any
+    """None for a text model."""
+
+    @property
+    def context(self) -> int:
+        return int(getattr(self.model.config.get_text_config(), "max_position_embeddings", None) or 32768)
+
+    @property
+    def stop_tokens(self) -> frozenset[int]:
+        named = self.model.generation_config.eos_token_id
+        tokens = [*(named if isinstance(named, list) else [named]), self.tokenizer.eos_token_id]
+        return frozenset(token for token in tokens if token is not None)
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Silences the warnings and bars of transformers. The hub's download bars are its own, and stay."""
+    with _one_at_a_time:
+        level = hf_logging.get_verbosity()
+        hf_logging.set_verbosity_error()
+        hook = hf_logging.set_tqdm_hook(lambda bar, args, kwargs: bar(*args, **{**kwargs, "disable": True}))
+        try:
+            yield
+        finally:
+            hf_logging.set_tqdm_hook(hook)
+            hf_logging.set_verbosity(level)
+
+
+def load(name: str, hardware: Hardware) -> Loaded:
+    source = name
+    if name.startswith(("/", ".", "~")) or Path(name).is_dir():
+        source = str(Path(name).expanduser())
+        if not Path(source, "config.json").is_file():
+            raise ModelUnavailable(f"hf:{name} is not a model's folder: {Path(source, 'config.json')} does not exist.")
+    try:
+        return _load(name, source, hardware)
+    except (OSError, ValueError, ImportError) as error:
+        raise ModelUnavailable(f"hf:{name} cannot be loaded. {_explain(error)}") from error
+
+
+def _load(name: str, source: str, hardware: Hardware) -> Loaded:
+    auto: Any = transformers
+    config = auto.AutoConfig.from_pretrained(source, trust_remote_code=False)
+    vision = hasattr(config, "vision_config")
+    reader = (auto.AutoProcessor if vision else auto.AutoTokenizer).from_pretrained(source, trust_remote_code=False)
+    if config.is_encoder_decoder or not reader.chat_template:
+        raise ModelUnavailable(
+            f"hf:{name} is not a decoder with a chat template. Choose an instruction-tuned chat model."
+        )
+    _download_shards(source)
+    kind = auto.AutoModelForImageTextToText if vision else auto.AutoModelForCausalLM
+    model, report = kind.from_pretrained(
+        source, dtype=hardware.dtype, trust_remote_code=False, output_loading_info=True
+    )
+    if missing := sorted(report["missing_keys"]):
+        raise ModelUnavailable(f"hf:{name} lacks {len(missing)} weights, such as {missing[0]}. Get a complete copy.")
+    model = model.to(hardware.device).eval()
+    return Loaded(model, reader.tokenizer, reader) if vision else Loaded(model, reader, None)
+
+
+def _download_shards(source: str) -> None:
+    """Fetches them in this thread. transformers would use a pool, which Python waits for after Ctrl-C."""
+    if index := cached_file(source, "model.safetensors.index.json", _raise_exceptions_for_missing_entries=False):
+        for shard in sorted(set(json.loads(Path(index).read_text())["weight_map"].values())):
+            cached_file(source, shard)
+
+
+def _explain(error: Exception) -> str:
+    causes: list[BaseException] = [error]
+    while (cause := causes[-1].__cause__) is not None:
+        causes.append(cause)
+    for kind, advice in [
+        (hub_errors.GatedRepoError, "It is gated: accept its terms on the Hugging Face hub, and set HF_TOKEN."),
+        (
+            (hub_errors.RepositoryNotFoundError, hub_errors.HFValidationError),
+            "It is neither a folder nor a model on the Hugging Face hub. Check the name, which reads OWNER/MODEL. "
+            "A private model needs HF_TOKEN.",
+        ),
+        (
+            (hub_errors.LocalEntryNotFoundError, hub_errors.HfHubHTTPError),
+            "It is not on this machine, and the Hugging Face hub did not serve it. Check the name and the network, "
+            "or give the path of a folder that holds it.",
+        ),
+    ]:
+        if any(isinstance(cause, kind) for cause in causes):  # type: ignore[arg-type]
+            return advice
+    return " ".join(str(error).split())[:500]

@@ -1,0 +1,64 @@
+"""A request while the model works on it, and the sampling of its tokens."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from random import Random
+
+import torch
+from torch import Tensor
+
+from debategraph.errors import CallError
+from debategraph.models.local.prompts import Prompt
+from debategraph.models.local.worker import Job
+
+_GREEDY_BELOW = 1e-4
+
+
+@dataclass(eq=False, slots=True)
+class Row:
+    job: Job
+    prompt: Prompt
+    cap: int
+    random: Random
+    started: float = field(default_factory=time.monotonic)
+    tokens: list[int] = field(default_factory=list)
+    logprobs: list[float] = field(default_factory=list)
+
+    @property
+    def done(self) -> bool:
+        """Answered, failed or cancelled."""
+        return self.job.future.done()
+
+    @property
+    def most_tokens(self) -> int:
+        return len(self.prompt.tokens) + self.cap
+
+
+def sample(rows: Sequence[Row], logits: Tensor) -> None:
+    """Adds a token to each row. A row draws one number a token from its own generator, whatever the batch."""
+    logprobs = logits.float().log_softmax(-1)
+    temperatures = [row.job.request.temperature or 0.0 for row in rows]
+    chosen = logprobs.max(-1).indices if min(temperatures) < _GREEDY_BELOW else logits.new_zeros(len(rows)).long()
+    if warm := [index for index, temperature in enumerate(temperatures) if temperature >= _GREEDY_BELOW]:
+        weights = logprobs[warm].div_(logprobs.new_tensor([[temperatures[index]] for index in warm])).softmax(-1)
+        for place, index in enumerate(warm):
+            if (top_p := rows[index].job.request.top_p) is not None and top_p < 1:
+                _keep_nucleus(weights[place], top_p)
+        totals = weights.cumsum_(-1)
+        draws = totals.new_tensor([[1 - rows[index].random.random()] for index in warm]) * totals[:, -1:]
+        chosen[warm] = torch.searchsorted(totals, draws)[:, 0].clamp_(max=totals.shape[1] - 1)
+    scores = logprobs.gather(1, chosen[:, None])[:, 0]
+    for row, token, score, finite in zip(
+        rows, chosen.tolist(), scores.tolist(), scores.isfinite().tolist(), strict=True
+    ):
+        row.tokens.append(token)
+        row.logprobs.append(score)
+        if not finite:
+            row.job.settle(CallError(f"The model's numbers overflowed in {logits.dtype}, or its weights are damaged."))
+
+
+def _keep_nucleus(weights: Tensor, top_p: float) -> None:
+    ranked, order = weights.sort(descending=True)
+    beyond = ranked.cumsum(0)[:-1] >= top_p
+    weights[order[1:][beyond]] = 0

@@ -1,0 +1,129 @@
+"""The thread that owns a model. Only it touches PyTorch and the tokenizer."""
+
+import atexit
+import ctypes
+import os
+import threading
+from concurrent.futures import Future, InvalidStateError
+from contextlib import suppress
+from dataclasses import dataclass, field
+from queue import SimpleQueue
+
+from debategraph.checkpoints.reply import Reply
+from debategraph.errors import DebateError, ModelUnavailable
+from debategraph.models.backend import Request
+
+
+class Stopped(BaseException):
+    """Unwinds the worker from wherever it is. No `except Exception` in a library can swallow it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Facts:
+    parameters: float
+    vision: bool
+    rows: int
+
+
+@dataclass(eq=False, slots=True)
+class Job:
+    request: Request
+    future: Future[Reply] = field(default_factory=Future)
+    """Stays pending while the model works on it, so that the caller can cancel it at any time."""
+
+    def settle(self, outcome: Reply | Exception) -> None:
+        with suppress(InvalidStateError):
+            if isinstance(outcome, Exception):
+                self.future.set_exception(outcome)
+            else:
+                self.future.set_result(outcome)
+
+
+class Worker:
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.pid = os.getpid()
+        self.loaded: Future[Facts] = Future()
+        self.ended: Future[None] = Future()
+        for shared in (self.loaded, self.ended):
+            shared.set_running_or_notify_cancel()  # one caller's cancellation must not reach the others
+        self._inbox: SimpleQueue[Job | None] = SimpleQueue()
+        self._open: set[Job] = set()
+        self._lock = threading.Lock()
+        self._failure: DebateError | None = None
+        self._stopping = threading.Event()
+        self._imported = False
+        self._thread = threading.Thread(target=self._run, name="debategraph-local", daemon=True)
+        atexit.register(self._stop_at_exit)
+        self._thread.start()
+
+    def submit(self, request: Request) -> Future[Reply]:
+        job = Job(request)
+        with self._lock:
+            if self._failure is not None:
+                raise self._failure
+            self._open.add(job)
+        job.future.add_done_callback(lambda _: self._open.discard(job))
+        self._inbox.put(job)
+        return job.future
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self._inbox.put(None)
+
+    def _check(self) -> None:
+        if self._stopping.is_set():
+            raise Stopped
+
+    def _run(self) -> None:
+        failure: DebateError = ModelUnavailable(f"hf:{self.name} was closed while calls to it were waiting.")
+        try:
+            self._serve()
+        except Stopped:
+            pass
+        except DebateError as error:
+            failure = error
+        except Exception as error:
+            failure = ModelUnavailable(f"hf:{self.name} cannot run here: {type(error).__name__}: {error}")
+            failure.__cause__ = error
+        with self._lock:
+            self._failure = failure
+        for job in self._open.copy():
+            job.settle(failure)
+        self.ended.set_result(None)
+        if not self.loaded.done():
+            self.loaded.set_exception(failure)
+        atexit.unregister(self._stop_at_exit)
+
+    def _serve(self) -> None:
+        import torch
+
+        self._imported = True
+        self._check()
+        from debategraph.models.local.engine import Engine
+
+        with torch.no_grad():
+            engine = Engine(self.name, self._check)
+            self.loaded.set_result(engine.facts)
+        with torch.inference_mode():
+            while True:
+                while engine.idle or not self._inbox.empty():
+                    if (job := self._inbox.get()) is None:
+                        return
+                    engine.waiting.append(job)
+                engine.step()
+
+    def _stop_at_exit(self) -> None:
+        """Python aborts if it ends while a daemon thread is inside PyTorch, so the thread must leave first."""
+        if self.pid != os.getpid():
+            return
+        self.stop()
+        if self.loaded.done():
+            self._thread.join()
+            return
+        # Loading has no place to check a flag. A thread that does not react is waiting for the network, which is safe.
+        if self._imported:
+            ctypes.pythonapi.PyThreadState_SetAsyncExc(
+                ctypes.c_ulong(self._thread.ident or 0), ctypes.py_object(Stopped)
+            )
+        self._thread.join(1 if self._imported else 10)
