@@ -3,6 +3,7 @@
 import asyncio
 import os
 import threading
+from contextlib import suppress
 from dataclasses import replace
 from importlib.util import find_spec
 
@@ -11,8 +12,8 @@ from langchain_core.runnables import RunnableConfig
 from debategraph.checkpoints.reply import Reply
 from debategraph.errors import InputError, missing_extra
 from debategraph.models.backend import Backend, ModelInfo, Request
-from debategraph.models.local.worker import Worker
-from debategraph.models.tracing import traced
+from debategraph.models.local.worker import Job, Worker
+from debategraph.models.tracing import Trace, traced
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 
@@ -42,7 +43,11 @@ class LocalBackend(Backend):
         if request.temperature is None:
             request = replace(request, temperature=self.info.temperature)
         async with traced(self.info, request, config) as trace:
-            trace.reply = reply = await asyncio.wrap_future(worker.submit(request))
+            if trace.wants_tokens:
+                reply = await _stream(worker, request, trace)
+            else:
+                reply = await asyncio.wrap_future(worker.submit(Job(request)))
+            trace.reply = reply
         return reply
 
     async def aclose(self) -> None:
@@ -61,3 +66,27 @@ class LocalBackend(Backend):
         facts = await asyncio.wrap_future(worker.loaded)
         self.info = replace(self.info, parameters=facts.parameters, vision=facts.vision, concurrency=facts.rows)
         return worker
+
+
+async def _stream(worker: Worker, request: Request, trace: Trace) -> Reply:
+    loop = asyncio.get_running_loop()
+    drafts: asyncio.Queue[str | None] = asyncio.Queue()
+
+    def post(draft: str | None) -> None:
+        with suppress(RuntimeError):  # the caller's loop has closed
+            loop.call_soon_threadsafe(drafts.put_nowait, draft)
+
+    future = worker.submit(Job(request, post))
+    future.add_done_callback(lambda _: post(None))
+    sent = ""
+    try:
+        while True:
+            draft = await drafts.get()
+            text = future.result().text if draft is None else draft
+            if len(text) > len(sent) and text.startswith(sent):
+                await trace.token(text[len(sent) :])
+                sent = text
+            if draft is None:
+                return future.result()
+    finally:
+        future.cancel()

@@ -13,7 +13,7 @@ from debategraph.models.local.loading import load, quietly
 from debategraph.models.local.packed import PackedBatch, switch_to_packed
 from debategraph.models.local.padded import PaddedBatch
 from debategraph.models.local.prompts import Prompter
-from debategraph.models.local.replies import build_reply
+from debategraph.models.local.replies import build_reply, draft
 from debategraph.models.local.rows import Row, sample
 from debategraph.models.local.worker import Facts, Job
 
@@ -90,3 +90,5 @@ class Engine:
             stopped = row.tokens[-1] in self._stop_tokens
             if stopped or len(row.tokens) >= row.cap:
                 row.job.settle(build_reply(row, self._loaded.tokenizer, stopped=stopped))
+            elif row.job.on_text is not None:
+                row.job.on_text(draft(row, self._loaded.tokenizer))

@@ -12,7 +12,7 @@ from PIL import Image as Pillow
 from debategraph.errors import CallError
 from debategraph.models.backend import Message, Request
 from debategraph.models.local.loading import Loaded
-from debategraph.models.overflow import shorten
+from debategraph.models.overflow import SHORTENED, shorten
 
 _ROOM = 256
 """A prompt is shortened until it leaves this many tokens for the reply, or the cap if that is less."""
@@ -46,7 +46,7 @@ class Prompter:
         while len(prompt.tokens) + min(cap, _ROOM, context // 4) > context and (shorter := shorten(messages)):
             messages = shorter
             prompt = self._encode(messages, request)
-            prompt.flags.append("shortened")
+            prompt.flags.append(SHORTENED)
         if len(prompt.tokens) >= context:
             raise CallError(
                 f"The prompt has {len(prompt.tokens):,} tokens and cannot be cut further, but hf:{self._name} reads "

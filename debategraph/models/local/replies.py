@@ -42,6 +42,15 @@ def build_reply(row: Row, tokenizer: Any, *, stopped: bool) -> Reply:
     )
 
 
+def draft(row: Row, tokenizer: Any) -> str:
+    """The start of the reply's text that later tokens cannot change."""
+    raw = _decode(tokenizer, row.tokens)
+    if row.job.request.tools or "<think>".startswith(raw.lstrip()):
+        return ""
+    _, start = _thinking(raw, opened=row.prompt.thinking)
+    return raw[start:].rstrip("\ufffd").strip()
+
+
 def _decode(tokenizer: Any, tokens: Sequence[int]) -> str:
     return str(tokenizer.decode(tokens, skip_special_tokens=True, clean_up_tokenization_spaces=False))
 

@@ -4,6 +4,7 @@ import atexit
 import ctypes
 import os
 import threading
+from collections.abc import Callable
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -28,6 +29,8 @@ class Facts:
 @dataclass(eq=False, slots=True)
 class Job:
     request: Request
+    on_text: Callable[[str], None] | None = None
+    """Gets the reply's text so far after each token, in the worker's thread."""
     future: Future[Reply] = field(default_factory=Future)
     """Stays pending while the model works on it, so that the caller can cancel it at any time."""
 
@@ -57,8 +60,7 @@ class Worker:
         atexit.register(self._stop_at_exit)
         self._thread.start()
 
-    def submit(self, request: Request) -> Future[Reply]:
-        job = Job(request)
+    def submit(self, job: Job) -> Future[Reply]:
         with self._lock:
             if self._failure is not None:
                 raise self._failure
