@@ -38,6 +38,8 @@ class Turn(TypedDict):
     text: str
     answer: str | None
     calls: list[Call]
+    prompt: NotRequired[str]
+    """What it was told, kept during the debate for a speaker with a conversation of its own. A verdict drops it."""
     confidence: NotRequired[float]
     flags: NotRequired[list[str]]
     """What was unusual, such as `cut_off`, `empty`, `repaired`, `asked_again`, `no_json`, `failed` or `edited`."""
@@ -119,7 +121,7 @@ class DebateState(TypedDict):
     """The round under way, from 1."""
     turns: Annotated[list[Turn], merge_turns]
     notes: Annotated[dict[str, Any], merge_notes]
-    """A method's own working data, merged by key."""
+    """A method's own working data, merged by key. Those whose key does not start with `_` go into the verdict."""
     verdict: Verdict | None
 
 

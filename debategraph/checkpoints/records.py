@@ -1,0 +1,62 @@
+"""What a run keeps about each debate."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple, NotRequired
+
+from typing_extensions import TypedDict
+
+from debategraph.state import Verdict
+
+Outcome = Literal["right", "wrong", "no_answer", "undecided", "scored", "ungraded"]
+"""`undecided` needs a judge. `scored` has a score but no right or wrong. `ungraded` has no gold."""
+
+
+class Grade(TypedDict):
+    outcome: Outcome
+    by: str
+    """`rule`, `judge:MODEL`, `scorer:NAME`, or `none` where nothing could decide."""
+    reason: str
+    rule: NotRequired[bool | None]
+    """What the rules said, where a judge had the last word."""
+    scores: NotRequired[dict[str, Any]]
+    """A scorer's figures for this item."""
+
+
+def is_correct(grade: Grade | None) -> bool | None:
+    """True or false where that is known. Giving no answer is not correct."""
+    return {"right": True, "wrong": False, "no_answer": False}.get(grade["outcome"]) if grade else None
+
+
+class Job(NamedTuple):
+    """One debate of a run, and one LangGraph thread. `model` is the team's label."""
+
+    dataset: str
+    item: str
+    method: str
+    model: str
+    repeat: int
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    job: Job
+    verdict: Verdict
+    """For a failed debate it has no answer, and holds the turns that were finished."""
+    grade: Grade | None = None
+    error: str | None = None
+
+    @property
+    def status(self) -> Literal["done", "failed"]:
+        return "done" if self.error is None else "failed"
+
+
+class Spent(NamedTuple):
+    """What one model was really asked. Token counts cover the calls that gave them."""
+
+    calls: int
+    input_tokens: int
+    output_tokens: int
+    uncounted_calls: int
+    """Calls for which the model left out a count."""
+    assumed_tokens: int
+    """What budgets charge for the missing counts."""

@@ -1,0 +1,99 @@
+"""A store in one SQLite file."""
+
+import sqlite3
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from debategraph.checkpoints.store import Row, Store
+from debategraph.errors import StoreError
+
+if TYPE_CHECKING:
+    from langgraph.checkpoint.base import BaseCheckpointSaver
+    from langgraph.store.base import BaseStore
+
+_SETTINGS = (
+    "page_size = 16384",  # replies of a few kB would leave small pages half empty
+    "auto_vacuum = INCREMENTAL",  # so that the space of finished checkpoints can be given back
+    "journal_mode = WAL",  # readers never wait for a run
+    "synchronous = NORMAL",  # a commit outlives a killed process, and costs no disk flush
+)
+
+
+class SqliteStore(Store):
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._lock = threading.RLock()
+        try:
+            self._db = sqlite3.connect(path, timeout=30, isolation_level=None, check_same_thread=False)
+        except sqlite3.Error as error:
+            raise self.explain(error) from error
+        try:
+            if not self.query("SELECT 1 FROM sqlite_master LIMIT 1"):
+                for setting in _SETTINGS:
+                    self.query(f"PRAGMA {setting}")
+            self.query(f"PRAGMA {_SETTINGS[-1]}")  # the others stay with the file
+            self.migrate()
+        except BaseException:
+            self._db.close()
+            raise
+
+    def explain(self, error: Exception) -> StoreError:
+        name = getattr(error, "sqlite_errorname", "")
+        if name.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
+            fix = "The disk may be full. Free some space and resume: what was stored is safe."
+        elif name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
+            fix = (
+                "The file is damaged, and was left as it is. Restore a copy, or save what can be read with: "
+                f"sqlite3 {self.path.name} .recover | sqlite3 recovered.db"
+            )
+        elif name.startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
+            fix = "Another program holds it for writing. Close that program and try again."
+        else:
+            fix = "Check that the folder exists and can be written."
+        return StoreError(f"Cannot use {self.path}: {error}. {fix}")
+
+    def query(self, sql: str, values: Sequence[object] = ()) -> list[Row]:
+        with self._lock:
+            try:
+                return self._db.execute(sql, values).fetchall()
+            except sqlite3.Error as error:
+                raise self.explain(error) from error
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        with self._lock:
+            if self._db.in_transaction:
+                yield
+                return
+            self.query("BEGIN IMMEDIATE")
+            try:
+                yield
+                self.query("COMMIT")
+            finally:
+                if self._db.in_transaction:
+                    self._db.rollback()
+
+    def saver(self) -> "BaseCheckpointSaver[Any]":
+        from langgraph.checkpoint.sqlite import SqliteSaver
+
+        saver = SqliteSaver(self._db)
+        saver.lock = self._lock  # type: ignore[assignment]  # one connection, so one lock
+        return saver
+
+    def memory(self) -> "BaseStore":
+        from langgraph.store.sqlite import SqliteStore as LangGraphStore
+
+        memory = LangGraphStore(self._db)
+        memory.lock = self._lock  # type: ignore[assignment]
+        return memory
+
+    def close(self) -> None:
+        with self._lock:
+            # Only a writer tidies up, and a full disk must not hide the error that it has already raised.
+            if self._db.total_changes:
+                with suppress(sqlite3.Error):
+                    self._db.executescript("PRAGMA incremental_vacuum")
+            self._db.close()

@@ -1,0 +1,252 @@
+"""The tables of a run, in the SQL that SQLite and PostgreSQL share. docs/stored-format.md describes them."""
+
+import asyncio
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
+
+import orjson
+
+from debategraph.checkpoints import transcripts
+from debategraph.checkpoints.records import Grade, Job, Result, Spent, is_correct
+from debategraph.checkpoints.reply import Reply
+from debategraph.errors import InputError, StoreError
+from debategraph.images import Image
+
+if TYPE_CHECKING:
+    from langgraph.checkpoint.base import BaseCheckpointSaver
+    from langgraph.store.base import BaseStore
+
+P = ParamSpec("P")
+T = TypeVar("T")
+Row = Sequence[Any]
+
+MIGRATIONS: tuple[tuple[str, ...], ...] = (
+    (
+        "CREATE TABLE items (dataset TEXT, id TEXT, position INTEGER NOT NULL, gold TEXT, item TEXT NOT NULL,"
+        " PRIMARY KEY (dataset, id))",
+        "CREATE INDEX items_in_order ON items (dataset, position)",
+        "CREATE TABLE images (hash TEXT PRIMARY KEY, media_type TEXT NOT NULL, data {bytes} NOT NULL)",
+        "CREATE TABLE calls (key TEXT PRIMARY KEY, model TEXT NOT NULL, paid INTEGER NOT NULL, input_tokens INTEGER,"
+        " output_tokens INTEGER, assumed_tokens INTEGER, seconds DOUBLE PRECISION NOT NULL, text TEXT NOT NULL,"
+        " extra TEXT)",
+        "CREATE TABLE results (dataset TEXT, item TEXT, method TEXT, model TEXT, repeat INTEGER, status TEXT NOT NULL,"
+        " correct INTEGER, calls INTEGER, input_tokens INTEGER, output_tokens INTEGER, seconds DOUBLE PRECISION,"
+        " error TEXT, grade TEXT, verdict TEXT NOT NULL, PRIMARY KEY (dataset, item, method, model, repeat))",
+    ),
+)
+"""Entry n takes a store from format version n to n + 1. Never edit one that was released: add another."""
+
+FORMAT_VERSION = len(MIGRATIONS)
+PAGE = 200
+"""How many rows one query names, which bounds memory and stays under every database's limit on parameters."""
+
+_JOB = "dataset, item, method, model, repeat"
+_CALL = "key, model, input_tokens, output_tokens, seconds, text"
+_IS_JOB = "dataset = ? AND item = ? AND method = ? AND model = ? AND repeat = ?"
+_REPLY_EXTRAS = ("flags", "reasoning", "logprobs", "tool_calls", "cached_tokens")
+
+
+def _json(value: object) -> str:
+    return orjson.dumps(value, option=orjson.OPT_NON_STR_KEYS | orjson.OPT_SERIALIZE_NUMPY).decode()
+
+
+def _marks(values: Sequence[object]) -> str:
+    return ", ".join("?" * len(values))
+
+
+def _flag(value: bool | None) -> int | None:
+    return None if value is None else int(value)
+
+
+class Store(ABC):
+    """Safe to use from several threads. Every method raises `StoreError` if the database fails."""
+
+    remote: bool = False
+    """Whether a query may wait for a network, and so must leave the event loop."""
+    bytes_type: str = "BLOB"
+
+    @abstractmethod
+    def query(self, sql: str, values: Sequence[object] = ()) -> list[Row]:
+        """Runs one statement with `?` for each value. Outside `transaction` it commits at once."""
+
+    @abstractmethod
+    def transaction(self) -> AbstractContextManager[None]: ...
+
+    @abstractmethod
+    def saver(self) -> "BaseCheckpointSaver[Any]":
+        """LangGraph's own sync saver, on this database."""
+
+    @abstractmethod
+    def memory(self) -> "BaseStore":
+        """LangGraph's own sync store, on this database, for what agents remember across questions."""
+
+    @abstractmethod
+    def explain(self, error: Exception) -> StoreError:
+        """An error of the database's driver, with its likely cause and fix."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    async def off_loop(self, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """Calls one of this store's methods from async code."""
+        return await asyncio.to_thread(work, *args, **kwargs) if self.remote else work(*args, **kwargs)
+
+    def migrate(self) -> None:
+        """Brings an empty or older store to today's format."""
+        self.query("CREATE TABLE IF NOT EXISTS meta (key TEXT PRIMARY KEY, value TEXT NOT NULL)")
+        if self._version() == FORMAT_VERSION:
+            return
+        with self.transaction():
+            for statements in MIGRATIONS[self._version() :]:
+                for statement in statements:
+                    self.query(statement.format(bytes=self.bytes_type))
+            self.put_meta("format_version", FORMAT_VERSION)
+
+    def _version(self) -> int:
+        version: int = self.meta("format_version") or 0
+        if version > FORMAT_VERSION:
+            raise InputError(
+                f"This run has format version {version}, and this debategraph reads up to {FORMAT_VERSION}. "
+                "Upgrade debategraph to open it."
+            )
+        return version
+
+    def meta(self, key: str) -> Any:
+        rows = self.query("SELECT value FROM meta WHERE key = ?", [key])
+        return orjson.loads(rows[0][0]) if rows else None
+
+    def put_meta(self, key: str, value: object) -> None:
+        self.query(
+            "INSERT INTO meta VALUES (?, ?) ON CONFLICT (key) DO UPDATE SET value = excluded.value", [key, _json(value)]
+        )
+
+    def put_items(self, dataset: str, items: Iterable[Mapping[str, Any]]) -> None:
+        """Makes these the data set's items, in this order. Each has an `id` and may have a `gold`."""
+        with self.transaction():
+            self.query("DELETE FROM items WHERE dataset = ?", [dataset])
+            for position, item in enumerate(items):
+                rest = {name: value for name, value in item.items() if name not in ("id", "gold")}
+                row = [dataset, item["id"], position, item.get("gold"), _json(rest)]
+                self.query("INSERT INTO items VALUES (?, ?, ?, ?, ?)", row)
+
+    def items(self, dataset: str) -> Iterator[dict[str, Any]]:
+        start = 0
+        sql = "SELECT id, gold, item FROM items WHERE dataset = ? AND position >= ? ORDER BY position LIMIT ?"
+        while rows := self.query(sql, [dataset, start, PAGE]):
+            yield from ({"id": id_, "gold": gold, **orjson.loads(rest)} for id_, gold, rest in rows)
+            start += len(rows)
+
+    def put_image(self, image: Image) -> None:
+        row = [image.hash, image.media_type, image.data]
+        self.query("INSERT INTO images VALUES (?, ?, ?) ON CONFLICT DO NOTHING", row)
+
+    def image(self, hash_: str) -> Image | None:
+        rows = self.query("SELECT data, media_type FROM images WHERE hash = ?", [hash_])
+        return Image(bytes(rows[0][0]), rows[0][1]) if rows else None
+
+    def put_call(self, key: str, model: str, reply: Reply, *, paid: bool = True, assumed_tokens: int = 0) -> Reply:
+        """Returns the reply that stands, which is an earlier one if another process stored this key first."""
+        extra = {name: value for name in _REPLY_EXTRAS if (value := getattr(reply, name)) not in (None, "", [])}
+        row = [key, model, int(paid), reply.input_tokens, reply.output_tokens, assumed_tokens or None, reply.seconds]
+        row += [reply.text, _json(extra) if extra else None]
+        added = self.query(f"INSERT INTO calls VALUES ({_marks(row)}) ON CONFLICT DO NOTHING RETURNING 1", row)
+        return reply if added else self.call(key) or reply
+
+    def call(self, key: str) -> Reply | None:
+        rows = self.query("SELECT text, input_tokens, output_tokens, seconds, extra FROM calls WHERE key = ?", [key])
+        if not rows:
+            return None
+        text, input_tokens, output_tokens, seconds, extra = rows[0]
+        extras = orjson.loads(extra) if extra else {}
+        if "logprobs" in extras:
+            extras["logprobs"] = [tuple(pair) for pair in extras["logprobs"]]
+        return Reply(text, input_tokens, output_tokens, seconds, **extras)
+
+    def spent(self) -> dict[str, Spent]:
+        """By model: the calls that this run made itself, judges included."""
+        rows = self.query(
+            "SELECT model, COUNT(*), SUM(input_tokens), SUM(output_tokens),"
+            " SUM(CASE WHEN input_tokens IS NULL OR output_tokens IS NULL THEN 1 ELSE 0 END), SUM(assumed_tokens)"
+            " FROM calls WHERE paid = 1 GROUP BY model ORDER BY model"
+        )
+        return {model: Spent(*(int(count or 0) for count in counts)) for model, *counts in rows}
+
+    def _stored_calls(self, keys: Iterable[str]) -> dict[str, transcripts.StoredCall]:
+        wanted = list(dict.fromkeys(keys))
+        found: dict[str, transcripts.StoredCall] = {}
+        for start in range(0, len(wanted), PAGE):
+            page = wanted[start : start + PAGE]
+            sql = f"SELECT {_CALL} FROM calls WHERE key IN ({_marks(page)})"
+            for key, model, sent, received, seconds, text in self.query(sql, page):
+                found[key] = (
+                    {"key": key, "model": model, "input_tokens": sent, "output_tokens": received, "seconds": seconds},
+                    text,
+                )
+        return found
+
+    def put_result(self, result: Result) -> None:
+        """Adds a result, or replaces a failed one. A debate that is done stays as it is."""
+        verdict = result.verdict
+        stored = self._stored_calls(call["key"] for turn in verdict["turns"] for call in turn["calls"])
+        values = {
+            "status": result.status,
+            "correct": _flag(is_correct(result.grade)),
+            "calls": verdict["calls"],
+            "input_tokens": verdict["input_tokens"],
+            "output_tokens": verdict["output_tokens"],
+            "seconds": verdict["seconds"],
+            "error": result.error,
+            "grade": result.grade and _json(result.grade),
+            "verdict": _json(transcripts.pack(verdict, stored)),
+        }
+        row = [*result.job, *values.values()]
+        updates = ", ".join(f"{name} = excluded.{name}" for name in values)
+        self.query(
+            f"INSERT INTO results ({_JOB}, {', '.join(values)}) VALUES ({_marks(row)})"
+            f" ON CONFLICT ({_JOB}) DO UPDATE SET {updates} WHERE results.status = 'failed'",
+            row,
+        )
+
+    def put_grade(self, job: Job, grade: Grade) -> None:
+        row = [_flag(is_correct(grade)), _json(grade), *job]
+        self.query(f"UPDATE results SET correct = ?, grade = ? WHERE {_IS_JOB}", row)
+
+    def results(self, dataset: str, items: Sequence[str]) -> list[Result]:
+        """Every result for these items, which number at most `PAGE`, in no set order."""
+        rows = self.query(
+            f"SELECT {_JOB}, error, grade, verdict FROM results WHERE dataset = ? AND item IN ({_marks(items)})",
+            [dataset, *items],
+        )
+        packed = [orjson.loads(row[-1]) for row in rows]
+        stored = self._stored_calls(key for verdict in packed for key in transcripts.call_keys(verdict))
+        try:
+            return [
+                Result(Job(*job), transcripts.unpack(verdict, stored), grade and orjson.loads(grade), error)
+                for (*job, error, grade, _), verdict in zip(rows, packed, strict=True)
+            ]
+        except KeyError as error:
+            raise StoreError(
+                f"A transcript refers to call {error}, which is gone from the calls table. Restore the run from a copy."
+            ) from None
+
+    def done(self, dataset: str, items: Sequence[str]) -> dict[Job, bool | None]:
+        """The finished debates of these items, which number at most `PAGE`, and whether each was right."""
+        rows = self.query(
+            f"SELECT {_JOB}, correct FROM results WHERE status = 'done' AND dataset = ? AND item IN ({_marks(items)})",
+            [dataset, *items],
+        )
+        return {Job(*job): None if correct is None else bool(correct) for *job, correct in rows}
+
+    def is_unused(self) -> bool:
+        """Whether no reply and no finished debate is stored, so that nothing can be lost or mixed."""
+        done = "SELECT 1 FROM results WHERE status = 'done' LIMIT 1"
+        return not self.query("SELECT 1 FROM calls LIMIT 1") and not self.query(done)
+
+    def forget_plan(self) -> None:
+        """Empties a store that `is_unused`."""
+        with self.transaction():
+            for table in ("items", "images", "results"):
+                self.query(f"DELETE FROM {table}")
+            self.query("DELETE FROM meta WHERE key <> 'format_version'")

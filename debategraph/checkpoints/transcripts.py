@@ -1,0 +1,49 @@
+"""A verdict as it is stored: it refers to its calls by key and copies none of their text."""
+
+from collections.abc import Mapping
+from typing import Any, cast
+
+from debategraph.state import DEBATER, Call, Turn, Verdict, cost_of
+
+StoredCall = tuple[Call, str]
+"""A call's cost and its text."""
+
+_USUAL_TURN: dict[str, Any] = {"step": 0, "role": DEBATER}
+_DERIVED = ("calls", "input_tokens", "output_tokens", "seconds", "turns")
+
+
+def pack(verdict: Verdict, stored: Mapping[str, StoredCall]) -> dict[str, Any]:
+    packed = {name: value for name, value in verdict.items() if name not in _DERIVED}
+    texts = [turn["text"] for turn in verdict["turns"]]
+    if verdict["text"] in texts:
+        packed["text"] = texts.index(verdict["text"])
+    packed["turns"] = [_pack_turn(turn, stored) for turn in verdict["turns"]]
+    return packed
+
+
+def _pack_turn(turn: Turn, stored: Mapping[str, StoredCall]) -> dict[str, Any]:
+    packed = {name: value for name, value in turn.items() if (name, value) not in _USUAL_TURN.items()}
+    # A call that this store never saw, such as a person's turn, is kept whole.
+    packed["calls"] = [call["key"] if call["key"] in stored else call for call in turn["calls"]]
+    last = stored.get(turn["calls"][-1]["key"]) if turn["calls"] else None
+    if last and last[1] == turn["text"]:
+        del packed["text"]
+    return packed
+
+
+def call_keys(packed: Mapping[str, Any]) -> list[str]:
+    return [call for turn in packed["turns"] for call in turn["calls"] if isinstance(call, str)]
+
+
+def unpack(packed: dict[str, Any], stored: Mapping[str, StoredCall]) -> Verdict:
+    turns = [_unpack_turn(turn, stored) for turn in packed["turns"]]
+    text = packed["text"]
+    text = turns[text]["text"] if isinstance(text, int) else text
+    return cast(Verdict, {**packed, **cost_of(turns), "text": text, "turns": turns})
+
+
+def _unpack_turn(packed: dict[str, Any], stored: Mapping[str, StoredCall]) -> Turn:
+    calls = packed["calls"]
+    text = packed["text"] if "text" in packed else stored[calls[-1]][1]
+    calls = [stored[call][0] if isinstance(call, str) else call for call in calls]
+    return cast(Turn, {**_USUAL_TURN, **packed, "text": text, "calls": calls})

@@ -1,0 +1,186 @@
+"""Makes each call once: a reply is stored before it is used, and identical calls in flight wait for the first."""
+
+import asyncio
+from collections import deque
+from collections.abc import AsyncIterator, Sequence
+from concurrent.futures import Future
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
+from dataclasses import replace
+from typing import Any
+from weakref import WeakValueDictionary
+
+from langchain_core.runnables import RunnableConfig
+
+from debategraph.checkpoints.reply import Reply
+from debategraph.checkpoints.store import Store
+from debategraph.errors import InputError
+from debategraph.images import Image
+from debategraph.models.backend import Backend, Request
+from debategraph.models.budget import Budget, Charge, dollars, most_tokens
+
+BUDGET_KEY = "debate_budget"
+"""Under this key of a config's `configurable`, a `Budget` limits one debate, besides any that the caller has."""
+
+_live_images: WeakValueDictionary[str, Image] = WeakValueDictionary()
+
+
+def attach(image: Image) -> Image:
+    """Lets questions name an image by hash without a store, for as long as the returned object is kept."""
+    return _live_images.setdefault(image.hash, image)
+
+
+class Caller:
+    """Without a store it keeps and shares nothing, so every call is a fresh sample."""
+
+    def __init__(
+        self,
+        store: Store | None = None,
+        *,
+        cache: Store | None = None,
+        places: AbstractAsyncContextManager[Any] | None = None,
+        budget: Budget | None = None,
+    ) -> None:
+        self.store = store
+        self.cache = cache
+        self.places = places
+        self.budget = budget
+        self.tokens = 0
+        """The input and output tokens of the replies that this caller has received."""
+        self.calls = 0
+        self._flights: dict[str, Future[None]] = {}
+        self._sent: set[asyncio.Task[Reply]] = set()
+        self._recent_images: deque[Image] = deque(maxlen=64)
+
+    async def call(self, key: str, backend: Backend, request: Request, config: RunnableConfig | None) -> Reply:
+        if self.store is None:
+            async with AsyncExitStack() as held:
+                charged = await self._admit(held, backend, request, config)
+                return await self._send(key, backend, request, config, charged)
+        mine: Future[None] = Future()
+        mine.set_running_or_notify_cancel()  # so that one waiter's cancellation is its own
+        while (first := self._flights.setdefault(key, mine)) is not mine:
+            await asyncio.wrap_future(first)
+        async with AsyncExitStack() as held:
+            held.callback(lambda: self._flights.pop(key).set_result(None))
+            if stored := await self._stored(self.store, key, backend):
+                return stored
+            charged = await self._admit(held, backend, request, config)
+            # From here the call is paid for. It is stored even if its debate is cancelled by a sibling's failure.
+            sent = asyncio.create_task(self._send_holding(held.pop_all(), key, backend, request, config, charged))
+        self._sent.add(sent)
+        sent.add_done_callback(self._forget)
+        return await asyncio.shield(sent)
+
+    async def drain(self, *, cancel: bool = False) -> None:
+        """Waits until the calls in flight are stored, or gives them up."""
+        if cancel:
+            for sent in self._sent:
+                sent.cancel()
+        await asyncio.gather(*self._sent, return_exceptions=True)
+
+    def _forget(self, sent: asyncio.Task[Reply]) -> None:
+        self._sent.discard(sent)
+        if not sent.cancelled():
+            sent.exception()  # marks it as seen, for when no debate is left to hear of it
+
+    async def _stored(self, store: Store, key: str, backend: Backend) -> Reply | None:
+        if reply := await store.off_loop(store.call, key):
+            return reply
+        if self.cache and (reply := await self.cache.off_loop(self.cache.call, key)):
+            return await store.off_loop(store.put_call, key, backend.info.label, reply, paid=False)
+        return None
+
+    async def _admit(
+        self, held: AsyncExitStack, backend: Backend, request: Request, config: RunnableConfig | None
+    ) -> list[tuple[int, int]]:
+        """Takes a place and reserves the budgets. Tokens put in the returned list are charged when `held` closes."""
+        charged: list[tuple[int, int]] = []
+        if self.places:
+            await held.enter_async_context(self.places)
+        for budget in ((config or {}).get("configurable", {}).get(BUDGET_KEY), self.budget):
+            if budget:
+                await held.enter_async_context(_reserved(budget, backend, request, charged))
+        return charged
+
+    async def _send_holding(
+        self,
+        held: AsyncExitStack,
+        key: str,
+        backend: Backend,
+        request: Request,
+        config: RunnableConfig | None,
+        charged: list[tuple[int, int]],
+    ) -> Reply:
+        async with held:
+            return await self._send(key, backend, request, config, charged)
+
+    async def _send(
+        self,
+        key: str,
+        backend: Backend,
+        request: Request,
+        config: RunnableConfig | None,
+        charged: list[tuple[int, int]],
+    ) -> Reply:
+        if hashes := [hash_ for message in request.messages for hash_ in message.get("images", ())]:
+            request = replace(request, images={hash_: await self._image(hash_) for hash_ in hashes})
+        reply = _storable(await backend.complete(request, config))
+        counted = (reply.input_tokens or 0) + (reply.output_tokens or 0)
+        charged.append(_tokens_to_charge(request, reply))
+        self.calls += 1
+        self.tokens += counted
+        label, assumed = backend.info.label, sum(charged[0]) - counted
+        if self.store:
+            reply = await self.store.off_loop(self.store.put_call, key, label, reply, assumed_tokens=assumed)
+        if self.cache:
+            await self.cache.off_loop(self.cache.put_call, key, label, reply)
+        return reply
+
+    async def _image(self, hash_: str) -> Image:
+        if image := _live_images.get(hash_):
+            return image
+        if self.store and (image := await self.store.off_loop(self.store.image, hash_)):
+            self._recent_images.append(image := attach(image))
+            return image
+        raise InputError(
+            f"The question names image {hash_[:60]!r}, which is not loaded. A question holds hashes: "
+            "pass the files as `images=`, or keep the result of `attach(load_image(path))` and use its `hash`."
+        )
+
+
+@asynccontextmanager
+async def _reserved(
+    budget: Budget, backend: Backend, request: Request, charged: Sequence[tuple[int, int]]
+) -> AsyncIterator[None]:
+    price = budget.price(backend)
+
+    def charge(tokens: tuple[int, int]) -> Charge:
+        return Charge(1, sum(tokens), dollars(price, *tokens))
+
+    most = charge(most_tokens(request))
+    await budget.reserve(most)
+    try:
+        yield
+    finally:
+        budget.settle(most, charge(charged[0]) if charged else Charge())
+
+
+def _tokens_to_charge(request: Request, reply: Reply) -> tuple[int, int]:
+    """The model's own counts, and an upper bound for any that it left out."""
+    sent, received = reply.input_tokens, reply.output_tokens
+    if sent is None:
+        sent = most_tokens(request)[0]
+    if received is None:
+        received = len((reply.reasoning + reply.text).encode())
+    return sent, received
+
+
+def _storable(reply: Reply) -> Reply:
+    """Replaces what a database or a checkpoint would alter, so that a prompt is the same after a resume."""
+
+    def clean(text: str) -> str:
+        return text.encode(errors="replace").decode().replace("\0", "\ufffd")
+
+    logprobs = reply.logprobs and [(clean(token), logprob) for token, logprob in reply.logprobs]
+    seconds = round(reply.seconds, 3)
+    return replace(reply, text=clean(reply.text), reasoning=clean(reply.reasoning), logprobs=logprobs, seconds=seconds)

@@ -1,0 +1,45 @@
+"""Who speaks."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from debategraph.errors import TopologyError
+from debategraph.models.model import ModelLike, as_model
+
+if TYPE_CHECKING:
+    from langchain_core.tools import BaseTool
+
+
+class Agent:
+    """A named seat. `persona` is its system message, and `seat` its place in prompts and tie-breaks."""
+
+    def __init__(
+        self, name: str, model: ModelLike, *, persona: str = "", tools: Sequence["BaseTool"] = (), seat: int = 0
+    ) -> None:
+        if not name or set(name) & {":", "|"}:
+            raise TopologyError(f"{name!r} cannot name an agent, as it names a graph node. Use a name without : or |.")
+        self.name = name
+        self.model = as_model(model)
+        self.persona = persona
+        self.tools = tuple(tools)
+        self.seat = seat
+
+    def __repr__(self) -> str:
+        return f"Agent({self.name!r}, {self.model.label!r})"
+
+
+def seat_names(agents: Sequence[Agent]) -> list[str]:
+    """Seats a team in this order, and returns its names once it is sure that they can name nodes."""
+    names = [agent.name for agent in agents]
+    if not names:
+        raise TopologyError("A debate needs at least one agent.")
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise TopologyError(
+                f"{count} agents are named {name!r}. A name identifies a node and its turns, "
+                f"so give each agent its own, such as '{name}_1' and '{name}_2'."
+            )
+    for seat, agent in enumerate(agents):
+        agent.seat = seat
+    return names

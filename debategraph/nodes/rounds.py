@@ -1,0 +1,61 @@
+"""Opening a debate, closing its rounds, and reading what was said."""
+
+from typing import TypeAlias
+
+from langgraph.graph import START, StateGraph
+from langgraph.types import Overwrite
+
+from debategraph.answers import group
+from debategraph.errors import InputError
+from debategraph.nodes.node import Rule, Update
+from debategraph.state import DEBATER, DebateInput, DebateOutput, DebateState, Turn
+
+DebateGraph: TypeAlias = StateGraph[DebateState, None, DebateInput, DebateOutput]
+
+
+def _open(state: DebateState) -> Update:
+    given: object = state["question"]
+    question = {"text": given} if isinstance(given, str) else given
+    if not isinstance(question, dict) or not str(question.get("text", "")).strip():
+        raise InputError('The question is empty. Pass {"question": {"text": "..."}}.')
+    return {"question": question, "round": 1, "turns": Overwrite([]), "notes": Overwrite({}), "verdict": None}
+
+
+def new_debate() -> DebateGraph:
+    """A graph whose first node, `open`, clears the thread's previous debate. Add edges from there."""
+    graph: DebateGraph = StateGraph(DebateState, input_schema=DebateInput, output_schema=DebateOutput)
+    graph.add_node("open", Rule(_open))
+    graph.add_edge(START, "open")
+    return graph
+
+
+close_round: Rule[Update] = Rule(lambda state: {"round": state["round"] + 1})
+"""The node at which a round's speakers meet. Give each its own edge to it."""
+
+
+def rounds_done(state: DebateState) -> int:
+    return state["round"] - 1
+
+
+def said(state: DebateState, *, role: str | None = DEBATER, before: int | None = None) -> list[Turn]:
+    """The turns of a role (None for all) in speaking order, or only those before a round. Failures are left out."""
+    return [
+        turn
+        for turn in state["turns"]
+        if role in (None, turn["role"])
+        and (before is None or turn["round"] < before)
+        and "failed" not in turn.get("flags", ())
+    ]
+
+
+def latest(state: DebateState, *, role: str | None = DEBATER, before: int | None = None) -> dict[str, Turn]:
+    """Each speaker's last turn among those `said`, in seat order."""
+    last = {turn["speaker"]: turn for turn in said(state, role=role, before=before)}
+    return dict(sorted(last.items(), key=lambda entry: entry[1]["seat"]))
+
+
+def converged(state: DebateState) -> bool:
+    """Whether all debaters' last answers are the same. A reply with no readable answer is never agreement."""
+    answers = [turn["answer"] for turn in latest(state).values()]
+    groups = group(answers, state["question"])
+    return len(groups) == 1 and len(groups[0]) == len(answers)

@@ -1,0 +1,178 @@
+"""One turn: build the messages, call the model, read the answer, and record what it cost."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Unpack
+
+from langchain_core.runnables import RunnableConfig
+from typing_extensions import TypedDict
+
+from debategraph.answers import extract
+from debategraph.checkpoints.reply import Reply
+from debategraph.errors import CallError, ModelUnavailable
+from debategraph.models.backend import Message
+from debategraph.nodes.agent import Agent
+from debategraph.nodes.json_reply import JsonReply
+from debategraph.nodes.node import Node, Update
+from debategraph.nodes.rounds import said
+from debategraph.nodes.tools import MOST_TOOL_ROUNDS, run_tool, tool_schemas
+from debategraph.state import DEBATER, DebateState, Question, Turn, turn_id
+
+Prompt = Callable[[DebateState], str]
+
+SPARE_KEY = "debate_spares_failures"
+"""Under this key of a config's `configurable`, true: a failed call gives a turn flagged `failed`, not an error."""
+
+NO_REPLY = "(no reply)"
+"""Stands for an empty reply in a later prompt, as servers refuse empty messages."""
+
+
+class TurnOptions(TypedDict, total=False):
+    role: str
+    """`debater` unless given."""
+    round: int
+    """The round under way unless given."""
+    closing: bool
+    """Files the turn under the last round that was held, as for a judge who speaks after it."""
+    step: int
+    system: str | Prompt
+    """Follows the agent's persona in the system message."""
+    remember: bool
+    """Keeps the speaker's own conversation: its earlier turns that were also remembered come first."""
+    expects: JsonReply
+    """A reply that is not this JSON is repaired, then asked for once more, then flagged `no_json`."""
+    answers: bool
+    """False for a turn that gives no answer, such as a summary."""
+    logprobs: bool
+    confidence: Callable[[Reply, Question], float | None]
+    """Measures the turn's confidence from its reply."""
+
+
+def speak(agent: Agent, prompt: Prompt, **options: Unpack[TurnOptions]) -> Node[DebateState, Update]:
+    """A node in which `agent` takes one turn. The question's images go with the first user message."""
+
+    async def node(state: DebateState, config: RunnableConfig) -> Update:
+        return {"turns": [await take_turn(agent, prompt(state), state, config, **options)]}
+
+    return Node(node, agent.name)
+
+
+async def take_turn(
+    agent: Agent, prompt: str, state: DebateState, config: RunnableConfig, **options: Unpack[TurnOptions]
+) -> Turn:
+    """What `speak` does, for a node that needs to work on the turn before it is recorded."""
+    question = state["question"]
+    last_round = max((turn["round"] for turn in state["turns"]), default=1)
+    turn: Turn = {
+        "round": options.get("round", last_round if options.get("closing") else state["round"]),
+        "speaker": agent.name,
+        "step": options.get("step", 0),
+        "role": options.get("role", DEBATER),
+        "at": len(state["turns"]),
+        "seat": agent.seat,
+        "text": "",
+        "answer": None,
+        "calls": [],
+    }
+    if options.get("remember"):
+        turn["prompt"] = prompt
+    if given := next((old for old in question.get("given", ()) if turn_id(old) == turn_id(turn)), None):
+        turn = {**turn, **given, "at": turn["at"]}
+        if "edited" in given.get("flags", ()):
+            _read(turn, Reply(given["text"]), question, options)
+        return turn
+
+    exchange = _Exchange(agent, _messages(agent, prompt, state, options), turn, config, options.get("logprobs", False))
+    try:
+        reply = await exchange.reply()
+        if (expects := options.get("expects")) and expects.read(reply.text)[0] is None:
+            exchange.messages.append({"role": "assistant", "content": reply.text or NO_REPLY})
+            exchange.messages.append({"role": "user", "content": expects.reminder()})
+            _flag(turn, "asked_again")
+            second = await exchange.reply()
+            reply = reply if expects.read(second.text)[0] is None else second
+    except (CallError, ModelUnavailable) as error:
+        if not config.get("configurable", {}).get(SPARE_KEY):
+            raise
+        return {**turn, "flags": ["failed"], "data": {"error": str(error)}}
+    turn["text"] = reply.text
+    _flag(turn, *reply.flags)
+    _read(turn, reply, question, options)
+    if measure := options.get("confidence"):
+        confidence = measure(reply, question)
+        if confidence is not None:
+            turn["confidence"] = confidence
+    return turn
+
+
+def _flag(turn: Turn, *flags: str) -> None:
+    if flags:
+        turn["flags"] = list(dict.fromkeys([*turn.get("flags", ()), *flags]))
+
+
+def _messages(agent: Agent, prompt: str, state: DebateState, options: TurnOptions) -> list[Message]:
+    """Each call's messages extend the speaker's last call's, so that a server's prefix cache hits."""
+    messages: list[Message] = []
+    if options.get("remember"):
+        for turn in said(state, role=None):
+            if turn["speaker"] == agent.name and "prompt" in turn:
+                messages.append({"role": "user", "content": turn["prompt"]})
+                messages.append({"role": "assistant", "content": turn["text"] or NO_REPLY})
+    messages.append({"role": "user", "content": prompt})
+    if images := state["question"].get("images"):
+        messages[0]["images"] = images
+    system = options.get("system", "")
+    if parts := [part for part in (agent.persona, system if isinstance(system, str) else system(state)) if part]:
+        messages.insert(0, {"role": "system", "content": "\n\n".join(parts)})
+    return messages
+
+
+def _read(turn: Turn, reply: Reply, question: Question, options: TurnOptions) -> None:
+    turn["answer"] = None
+    if expects := options.get("expects"):
+        data, repaired = expects.read(reply.text)
+        if data is not None:
+            turn["data"] = data
+            turn["answer"] = expects.answer(data, question)
+            _flag(turn, *(["repaired"] if repaired else []))
+            return
+        turn.pop("data", None)
+        _flag(turn, "no_json")
+        if turn["role"] != DEBATER:
+            return
+    if options.get("answers", True):
+        turn["answer"] = extract(reply.text, question, cut_off="cut_off" in reply.flags)
+
+
+@dataclass
+class _Exchange:
+    """The calls of one turn, which are several when tools are used or JSON is asked for again."""
+
+    agent: Agent
+    messages: list[Message]
+    turn: Turn
+    config: RunnableConfig
+    logprobs: bool
+    tool_rounds: int = field(default=0, init=False)
+
+    async def reply(self) -> Reply:
+        while True:
+            tools = tool_schemas(self.agent.tools) if self.tool_rounds < MOST_TOOL_ROUNDS else []
+            reply = await self._ask(tools)
+            if not (tools and reply.tool_calls):
+                return reply
+            self.tool_rounds += 1
+            self.messages.append({"role": "assistant", "content": reply.text, "tool_calls": reply.tool_calls})
+            for call in reply.tool_calls:
+                result = await run_tool(self.agent.tools, call, self.config)
+                self.messages.append({"role": "tool", "content": result, "tool_call_id": call["id"]})
+                self.turn.setdefault("tools", []).append({"name": call["name"], "args": call["args"], "result": result})
+
+    async def _ask(self, tools: list[dict[str, Any]]) -> Reply:
+        # The slot is the turn's identity: the same seat and round share a call between methods, and no others do.
+        slot = "/".join(map(str, turn_id(self.turn)))
+        call, reply = await self.agent.model.ask(
+            list(self.messages), slot=slot, logprobs=self.logprobs, tools=tools, config=self.config
+        )
+        self.turn["calls"].append(call)
+        return reply
