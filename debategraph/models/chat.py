@@ -1,0 +1,183 @@
+"""Any LangChain chat model as a backend."""
+
+import asyncio
+import re
+import time
+from collections.abc import Mapping
+from hashlib import sha256
+from typing import Any
+
+import orjson
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage
+from langchain_core.runnables import Runnable, RunnableBinding, RunnableConfig
+from pydantic import SecretStr
+
+from debategraph.checkpoints.reply import Reply
+from debategraph.errors import DebateError, InputError
+from debategraph.models import bridge
+from debategraph.models.backend import Backend, ModelInfo, Request
+from debategraph.models.prices import list_price, parameters_in
+from debategraph.models.server.address import redact
+from debategraph.models.server.dispatch import Attempt, Dispatcher
+from debategraph.models.server.endpoint import Endpoint
+from debategraph.models.server.faults import Fault, Kind, classify_exception
+from debategraph.models.server.quirks import NEW_CAP, NO_NEW_CAP, OLD_CAP, RENAMED_CAP
+from debategraph.models.server.replies import count, make_reply
+from debategraph.models.server.settings import RETRIES
+from debategraph.models.tracing import langchain_messages
+
+_OTHER_CAP_FIELDS = ("max_output_tokens", "num_predict", "max_new_tokens")
+_URL_FIELDS = ("openai_api_base", "anthropic_api_url", "base_url", "api_base")
+_SAMPLING_FIELDS = ("temperature", "top_p", "top_k", OLD_CAP, *_OTHER_CAP_FIELDS)
+_NOT_IDENTITY = re.compile(
+    r"key|secret|passw|credential|auth|(^|_)token$|url|base$|endpoint|host|proxy|header|timeout|retries|stream|client",
+    re.IGNORECASE,
+)
+
+
+class ChatBackend(Backend):
+    """`model` may also be what a chat model's `bind` or `with_config` returned."""
+
+    def __init__(self, model: BaseChatModel, *, label: str | None = None, retries: int = RETRIES) -> None:
+        self._binding = model if isinstance(model, RunnableBinding) else None
+        self.model: BaseChatModel = self._binding.bound if self._binding else model
+        if not isinstance(self.model, BaseChatModel):
+            raise InputError(f"A seat takes a model's name or a LangChain chat model, not {type(model).__name__}.")
+        self._bound: dict[str, Any] = dict(self._binding.kwargs) if self._binding else {}
+        self._fields = type(self.model).model_fields
+        self._url: str | None = next((str(url) for name in _URL_FIELDS if (url := self._own(name))), None)
+        self._name = str(
+            self._own("model_name") or self._own("model") or self._own("model_id") or self.model.get_name()
+        )
+        label = label or self.model.name or self._name
+        self.info = ModelInfo(
+            label=label,
+            identity=self._identity(label),
+            temperature=self._own("temperature"),
+            max_tokens=next((cap for name in (OLD_CAP, *_OTHER_CAP_FIELDS) if (cap := count(self._own(name)))), None),
+            parameters=parameters_in(self._name),
+        )
+        self.endpoint = Endpoint(f"The model {label!r}")
+        self._dispatcher = Dispatcher([self], retries)
+
+    def price(self) -> tuple[float, float] | None:
+        if self.info.price or not self._from_a_provider():
+            return self.info.price
+        return list_price(self._name, provider=self.model._get_ls_params().get("ls_provider"), url=self._url)
+
+    async def complete(self, request: Request, config: RunnableConfig | None = None) -> Reply:
+        return await self._dispatcher.complete(request, lambda _, attempt: self._send(attempt, config))
+
+    async def _send(self, attempt: Attempt, config: RunnableConfig | None) -> Reply:
+        messages = langchain_messages(attempt.request)
+        model, settings = self._prepared(attempt)
+        started = time.perf_counter()
+        try:
+            if bridge.on_bridge():
+                try:
+                    message = await asyncio.to_thread(model.invoke, messages, config, **settings)
+                except NotImplementedError:
+                    message = await model.ainvoke(messages, config, **settings)
+            else:
+                message = await model.ainvoke(messages, config, **settings)
+        except DebateError:
+            raise
+        except Exception as error:
+            fault = classify_exception(error)
+            keys = [value.get_secret_value() for value in vars(self.model).values() if isinstance(value, SecretStr)]
+            fault.text = redact(fault.text, keys)
+            raise fault from error
+        return _read(message, attempt.request.logprobs, time.perf_counter() - started)
+
+    def _prepared(self, attempt: Attempt) -> tuple[Runnable[Any, AIMessage], dict[str, Any]]:
+        """The model to call, and the settings to call it with."""
+        request, model = attempt.request, self.model
+        # A provider's class passes unknown settings on to its server, while a user's own class is free to read them.
+        takes_logprobs = "logprobs" in self._fields or not self._from_a_provider()
+        wanted = {
+            "temperature": request.temperature,
+            "top_p": request.top_p,
+            OLD_CAP: request.max_tokens,
+            "seed": request.seed if "seed" in self._fields else None,
+            "logprobs": True if request.logprobs and takes_logprobs else None,
+        }
+        settings = {name: value for name, value in wanted.items() if value is not None}
+        attempt.names = list(settings)
+        refused = {name: None for name in wanted if f"dropped:{name}" in attempt.quirks.changes and self._own(name)}
+        if cap_field := next((name for name in _OTHER_CAP_FIELDS if name in self._fields), None):
+            # These classes read their settings from their fields, and not from a call.
+            named = {cap_field if name == OLD_CAP else name: value for name, value in settings.items()}
+            model = model.model_copy(update={name: value for name, value in named.items() if name in self._fields})
+            settings = {}
+        elif self._url and "openai_api_base" in self._fields and not self._own("use_responses_api"):
+            self._cap_under_both_names(attempt, settings)
+        if refused:
+            model = model.model_copy(update=refused)
+        settings = {name: value for name, value in self._bound.items() if name not in refused} | settings
+        runnable = self._with_tools(model, request) if request.tools else model
+        return runnable.with_config(self._binding.config) if self._binding else runnable, settings
+
+    def _cap_under_both_names(self, attempt: Attempt, settings: dict[str, Any]) -> None:
+        """ChatOpenAI sends only the new name, which Ollama and others ignore."""
+        cap, changes = settings.get(OLD_CAP) or self._own(OLD_CAP), attempt.quirks.changes
+        if cap is None or RENAMED_CAP in changes or self._url == "https://api.openai.com/v1":
+            return
+        settings["extra_body"] = {**(self._own("extra_body") or {}), OLD_CAP: cap}
+        attempt.names = [*attempt.names, OLD_CAP, NEW_CAP]
+        if NO_NEW_CAP in changes:
+            settings.pop(OLD_CAP, None)
+
+    def _with_tools(self, model: BaseChatModel, request: Request) -> Runnable[Any, AIMessage]:
+        try:
+            return model.bind_tools(request.tools)
+        except NotImplementedError as error:
+            fix = "Give the tools to a seat whose model has `bind_tools`."
+            raise Fault(Kind.FATAL, "it cannot call tools", fix=fix) from error
+
+    def _own(self, name: str) -> Any:
+        value = self._bound.get(name, getattr(self.model, name, None) if name in self._fields else None)
+        return value if isinstance(value, str | int | float | dict) else None
+
+    def _from_a_provider(self) -> bool:
+        packages = {kind.__module__.partition(".")[0] for kind in type(self.model).__mro__}
+        return any(package.startswith("langchain_") and package != "langchain_core" for package in packages)
+
+    def _identity(self, label: str) -> str:
+        sampling = {name: value for name in _SAMPLING_FIELDS if (value := self._own(name)) is not None}
+        settings = _plain({**self.model._identifying_params, **sampling, **self._bound})
+        digest = sha256(orjson.dumps([self._name, settings], option=orjson.OPT_SORT_KEYS)).hexdigest()[:12]
+        return f"{self.model._llm_type}:{label}#{digest}"
+
+
+def _plain(value: Any) -> Any:
+    """The settings that shape replies, in a form that is the same in every process."""
+    if isinstance(value, Mapping):
+        return {str(k): _plain(v) for k, v in value.items() if v is not None and not _NOT_IDENTITY.search(str(k))}
+    if isinstance(value, list | tuple):
+        return [_plain(each) for each in value]
+    return repr(value) if isinstance(value, str | int | float) else type(value).__name__
+
+
+def _read(message: AIMessage, wants_logprobs: bool, seconds: float) -> Reply:
+    metadata = message.response_metadata
+    usage: Mapping[str, Any] = message.usage_metadata or {}
+    blocks = [] if isinstance(message.content, str) else message.content_blocks
+    thinking = "".join(block.get("reasoning", "") for block in blocks if block["type"] == "reasoning")
+    finish = metadata.get("finish_reason") or metadata.get("stop_reason") or metadata.get("done_reason")
+    return make_reply(
+        str(message.text),
+        reasoning=thinking or str(message.additional_kwargs.get("reasoning_content") or ""),
+        finish=finish or (metadata.get("incomplete_details") or {}).get("reason"),
+        logprobs=metadata.get("logprobs") if wants_logprobs else None,
+        tool_calls=[
+            {"id": call["id"] or f"call_{at}", "name": call["name"], "args": call["args"]}
+            for at, call in enumerate(message.tool_calls)
+        ],
+        tokens=(
+            count(usage.get("input_tokens")),
+            count(usage.get("output_tokens")),
+            count(usage.get("input_token_details", {}).get("cache_read")),
+        ),
+        seconds=seconds,
+    )

@@ -1,0 +1,95 @@
+"""Makes a `Reply` of what any model gave: thinking apart, log-probabilities usable, and oddities flagged."""
+
+import re
+from typing import Any
+
+from debategraph.checkpoints.reply import Reply
+
+_THINKING_ENDS = re.compile(r"</think(?:ing)?>")
+_THINKING_STARTS = re.compile(r"\s*<think(?:ing)?>")
+_CUT_OFF = ("length", "max_tokens", "max_output_tokens", "model_length")
+_FILTERED = ("content_filter", "safety", "refusal")
+_SENTINEL = -1000.0
+
+
+def make_reply(
+    content: str,
+    *,
+    reasoning: str,
+    finish: object,
+    logprobs: Any,
+    tool_calls: list[dict[str, Any]],
+    tokens: tuple[int | None, int | None, int | None],
+    seconds: float,
+) -> Reply:
+    """`logprobs` is a choice's field of that name. `tokens` are the input, output and cached counts."""
+    finish = str(finish).lower()
+    flags = ["cut_off"] if finish in _CUT_OFF else ["filtered"] if finish in _FILTERED else []
+    text, thought = _without_thinking(content)
+    reasoning = reasoning or thought
+    if not text.strip() and not tool_calls:
+        if reasoning.strip() and not flags:
+            # It ended by itself, so a parser filed the whole answer as thinking.
+            text, reasoning = reasoning, ""
+            flags.append("from_reasoning")
+        else:
+            flags.append("empty")
+    scores = _scores(logprobs, text, bool(reasoning), flags) if logprobs else None
+    return Reply(text, tokens[0], tokens[1], seconds, flags, reasoning, scores, tool_calls, tokens[2])
+
+
+def count(value: object) -> int | None:
+    """A number of tokens, or None for whatever else a server put there."""
+    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value < 2**40:
+        return None
+    return int(value)
+
+
+def _without_thinking(content: str) -> tuple[str, str]:
+    if "think" not in content:
+        return content, ""
+    start, end = _THINKING_STARTS.match(content), _THINKING_ENDS.search(content)
+    if end is None:
+        return ("", content[start.end() :].strip()) if start else (content, "")
+    if not start and _THINKING_STARTS.search(content, 0, end.start()):
+        return content, ""  # tags in the middle of a reply are being talked about
+    return content[end.end() :].lstrip(), content[start.end() if start else 0 : end.start()].strip()
+
+
+def _scores(logprobs: Any, text: str, thought: bool, flags: list[str]) -> list[tuple[str, float]] | None:
+    pairs = _pairs(logprobs)
+    if thought:
+        pairs = _after_thinking(pairs, text)
+    real = [score for _, score in pairs if _is_real(score)]
+    if not real:
+        return None
+    if len(real) < len(pairs):
+        flags.append("logprobs_patched")
+    # A sentinel stands for a value that the server did not have. The lowest real one is a cautious stand-in.
+    lowest = min(real)
+    return [(token, min(0.0, float(score if _is_real(score) else lowest))) for token, score in pairs]
+
+
+def _is_real(score: object) -> bool:
+    return isinstance(score, int | float) and score > _SENTINEL
+
+
+def _pairs(logprobs: Any) -> list[tuple[str, Any]]:
+    if isinstance(logprobs, dict) and "token_logprobs" in logprobs:
+        return list(zip(logprobs.get("tokens") or [], logprobs["token_logprobs"] or [], strict=False))
+    entries = logprobs.get("content") if isinstance(logprobs, dict) else logprobs
+    if not isinstance(entries, list):
+        return []
+    return [(str(entry.get("token") or ""), entry.get("logprob")) for entry in entries if isinstance(entry, dict)]
+
+
+def _after_thinking(pairs: list[tuple[str, Any]], text: str) -> list[tuple[str, Any]]:
+    written = "".join(token for token, _ in pairs)
+    end = _THINKING_ENDS.search(written)
+    start = end.end() if end else written.rfind(text.strip())
+    position = 0
+    for at, (token, _) in enumerate(pairs):
+        position += len(token)
+        if position > start and token.strip():
+            return pairs[at:]
+    return []
