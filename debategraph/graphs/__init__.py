@@ -1,0 +1,1 @@
+"""Methods: the spec, its compiler, and one file for each built-in."""

@@ -1,0 +1,67 @@
+"""Finding the builders and tools that a spec names as module:attribute."""
+
+import importlib
+import os
+import sys
+from functools import reduce
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+from debategraph.errors import TopologyError, suggest
+
+if TYPE_CHECKING:
+    from langchain_core.tools import BaseTool
+
+
+def make_importable(folder: str) -> None:
+    if folder not in sys.path:
+        sys.path.append(folder)
+
+
+def load_module(reference: str) -> ModuleType:
+    name, _, attribute = reference.rpartition(":")
+    if not name or not attribute:
+        raise TopologyError(f"{reference!r} does not name anything to import. Write it as module:attribute.")
+    make_importable(os.getcwd())
+    if name.endswith(".py"):
+        make_importable(str(Path(name).resolve().parent))
+        name = Path(name).stem
+    importlib.invalidate_caches()
+    try:
+        return importlib.import_module(name)
+    except Exception as error:
+        raise TopologyError(
+            f"{reference} cannot be imported: {type(error).__name__}: {error}. "
+            "The module must be installed or lie in the current folder."
+        ) from error
+
+
+def load(reference: str) -> Any:
+    module, attribute = load_module(reference), reference.rpartition(":")[2]
+    try:
+        return reduce(getattr, attribute.split("."), module)
+    except (AttributeError, ImportError):
+        public = [name for name in dir(module) if not name.startswith("_")]
+        own = [name for name in public if getattr(vars(module).get(name), "__module__", "") == module.__name__]
+        raise TopologyError(f"{module.__name__} has no {attribute!r}. {suggest(attribute, own or public)}") from None
+
+
+def load_tools(reference: str) -> list["BaseTool"]:
+    """A tool, a list of tools, a toolkit, a documented function, or a tool class that needs no arguments."""
+    from langchain_core.tools import BaseTool, BaseToolkit, tool
+
+    found = load(reference)
+    try:
+        if isinstance(found, type) and issubclass(found, BaseTool | BaseToolkit):
+            found = found()
+        if isinstance(found, BaseToolkit):
+            found = found.get_tools()
+        listed = found if isinstance(found, list | tuple) else [found]
+        if not all(isinstance(one, BaseTool) or callable(one) for one in listed):
+            raise TypeError(f"it is a {type(found).__name__}")
+        return [one if isinstance(one, BaseTool) else tool(one) for one in listed]
+    except Exception as error:
+        raise TopologyError(
+            f"{reference} cannot be used as a tool: {error}\nMake the tool in a module of your own, and name that."
+        ) from error

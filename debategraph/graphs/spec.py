@@ -1,0 +1,231 @@
+"""The executable description of a method: who takes part, how they interact and how they agree."""
+
+from collections.abc import Mapping
+from copy import deepcopy
+from functools import reduce
+from typing import Annotated, Any, Literal, get_args
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, ValidationError
+
+from debategraph.errors import TopologyError, suggest
+from debategraph.nodes.confidence import Measure
+
+MOST_AGENTS = 1000
+MOST_ROUNDS = 50
+
+Strategy = Literal["direct", "cot", "step_back", "program"]
+Topology = Literal["full", "ring", "star", "chain", "tree", "grouped", "bilateral", "edges", "isolated"]
+Resolution = Literal["vote", "weighted_vote", "unanimity", "average", "judge", "selection", "synthesis", "union"]
+
+
+def _no_truth_value(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("it should be a number")
+    return value
+
+
+Count = Annotated[int, BeforeValidator(_no_truth_value)]
+Amount = Annotated[float, BeforeValidator(_no_truth_value)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, allow_inf_nan=False)
+
+
+class Seat(Section):
+    """What is left out comes from `defaults`, and then from the run."""
+
+    name: str | None = Field(None, pattern=r"^[A-Za-z][\w-]{0,39}$")
+    """The debater's node and speaker name, in place of agent_N."""
+    persona: str | None = None
+    """Its system message."""
+    strategy: Strategy | None = None
+    """How it is asked to reason. The default is `cot`."""
+    model: str | None = Field(None, min_length=1)
+    """A name as `--model` takes it."""
+    temperature: Amount | None = Field(None, ge=0, le=2)
+    top_p: Amount | None = Field(None, gt=0, le=1)
+    max_tokens: Count | None = Field(None, ge=1, le=1_000_000)
+    tools: tuple[str, ...] | None = None
+    """LangChain tools, each as module:attribute."""
+    weight: Amount | None = Field(None, ge=0)
+    """Multiplies its confidence in a weighted vote."""
+
+
+class Participants(Section):
+    agents: Count = Field(3, ge=1, le=MOST_AGENTS)
+    personas: Literal["none", "fixed", "generated"] = "none"
+    """For seats without one of their own: none, a built-in list, or a list that one call writes for each question."""
+    defaults: Seat = Seat()
+    """For every debater."""
+    seats: tuple[Seat, ...] = ()
+    """For the debaters in order. The list repeats if there are more of them."""
+    roles: dict[str, Seat] = {}
+    """For the judge, the gatekeeper and the other roles, by name."""
+    token_cap: Count | None = Field(None, ge=1)
+    """Lowers any higher limit on the tokens of a reply."""
+
+
+class Pruning(Section):
+    after: Count = Field(1, ge=1)
+    """The round after which a ranker chooses who goes on."""
+    keep: Count = Field(2, ge=1)
+
+
+class Interaction(Section):
+    rounds: Count = Field(2, ge=1, le=MOST_ROUNDS)
+    """The round limit, the opening included."""
+    topology: Topology = "full"
+    """Who reads whom."""
+    degree: Count = Field(2, ge=1)
+    """The neighbours of each agent in a ring, or the children of each in a tree."""
+    groups: Count = Field(2, ge=1)
+    """For the grouped topology."""
+    edges: tuple[tuple[Count, Count], ...] = ()
+    """For the edges topology: pairs of seats, counted from 1."""
+    directed: bool = False
+    """Whether an edge [a, b] means only that b reads a."""
+    prune: Pruning | None = None
+    """Makes the topology dynamic."""
+    protocol: Literal["simultaneous", "sequential", "hybrid", "asynchronous"] = "simultaneous"
+    """Hybrid is an independent opening, then turns in seat order."""
+    format: Literal["verbatim", "summarised", "answer_only", "with_confidence", "embeddings"] = "verbatim"
+    """What an agent is shown of its peers' replies."""
+    memory: Literal["none", "last_round", "own_history", "notebook", "long_term"] = "own_history"
+
+
+class Gate(Section):
+    confidence: Measure = "answer"
+    threshold: Amount = Field(0.8, ge=0, le=1)
+    """The debate is skipped when the confidence is above this."""
+    inclusive: bool = False
+    """Whether a confidence equal to the threshold skips it too."""
+    samples: Count = Field(3, ge=2, le=32)
+    """How many replies `agreement` compares."""
+    reuse: bool = False
+    """Whether the first debaters are the gate, so that its replies are also their openings."""
+
+
+class Agreement(Section):
+    resolution: Resolution = "vote"
+    stop: Literal["never", "converged", "supermajority", "moderator", "settled"] = "never"
+    """What ends the debate before the round limit."""
+    gate: Gate | None = None
+
+
+KEYS = {
+    **{key: f"participants.{key}" for key in ("agents", "personas", "seats", "roles", "token_cap")},
+    **{key: f"participants.defaults.{key}" for key in Seat.model_fields if key not in ("name", "weight")},
+    **{key: f"interaction.{key}" for key in Interaction.model_fields},
+    **{key: f"interaction.prune.{field}" for key, field in (("prune_after", "after"), ("keep", "keep"))},
+    **{key: f"agreement.{key}" for key in Agreement.model_fields},
+    **{key: f"agreement.gate.{key}" for key in ("confidence", "threshold", "reuse")},
+    "gate_samples": "agreement.gate.samples",
+    "faithful": "faithful",
+}
+"""The short keys of the command line, which a file may also use at its top level, and the field that each sets."""
+
+
+class Spec(Section):
+    """A debate method."""
+
+    name: str = Field("custom", min_length=1)
+    description: str = ""
+    builder: str | None = None
+    """For a flow that the compiler cannot build: a built-in's name, or module:function."""
+    faithful: bool = False
+    """Follows the authors' released code where it departs from their paper."""
+    participants: Participants = Participants()
+    interaction: Interaction = Interaction()
+    agreement: Agreement = Agreement()
+    options: dict[str, JsonValue] = {}
+    """The builder's own settings."""
+    prompts: dict[str, str] = {}
+    """Jinja templates that replace the method's, by name."""
+
+    @classmethod
+    def of(cls, **changes: Any) -> "Spec":
+        """The default spec with these sections or short keys."""
+        return cls().changed(changes)
+
+    def changed(self, changes: Mapping[str, Any]) -> "Spec":
+        """A copy with these sections, short keys or dotted paths laid over it. Mappings merge, and lists replace."""
+        data = self.model_dump()
+        for key, value in changes.items():
+            *parents, last = KEYS.get(key, str(key)).split(".")
+            _merge(data, reduce(lambda inner, parent: {parent: inner}, reversed(parents), {last: value}))
+        try:
+            return Spec.model_validate(data)
+        except ValidationError as error:
+            raise TopologyError(explain(error, Spec)) from None
+
+    def value(self, key: str) -> Any:
+        """The field that a short key sets, or None if its section is absent."""
+        return reduce(lambda section, name: getattr(section, name, None), KEYS[key].split("."), self)
+
+    def seat(self, index: int) -> Seat:
+        """A debater's settings, with the defaults filled in."""
+        seats, defaults = self.participants.seats, self.participants.defaults
+        if not seats:
+            return defaults
+        own = seats[index % len(seats)].model_dump(exclude_none=True, exclude={"name"} if index >= len(seats) else None)
+        return defaults.model_copy(update=own)
+
+    @property
+    def agents(self) -> int:
+        return self.participants.agents
+
+    @property
+    def rounds(self) -> int:
+        return self.interaction.rounds
+
+    @property
+    def resolution(self) -> Resolution:
+        return self.agreement.resolution
+
+    @property
+    def stop(self) -> str:
+        return self.agreement.stop
+
+    @property
+    def gate(self) -> Gate | None:
+        return self.agreement.gate
+
+
+def _merge(data: dict[str, Any], changes: Mapping[str, Any]) -> None:
+    for key, value in changes.items():
+        if isinstance(value, Mapping):
+            if not isinstance(data.get(key), dict):
+                data[key] = {}
+            _merge(data[key], value)
+        else:
+            data[key] = deepcopy(value)
+
+
+def explain(error: ValidationError, model: type[BaseModel], *, within: str = "") -> str:
+    """Each fault with its place, and the nearest known word for a misspelt one."""
+    faults = []
+    for fault in error.errors()[:5]:
+        steps, given = fault["loc"], fault["input"]
+        place = (within + "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps)).lstrip(".")
+        if fault["type"] == "extra_forbidden":
+            faults.append(f"{place} is not a key. {_other_key(str(steps[-1]), model, steps[:-1])}")
+        elif fault["type"] == "literal_error":
+            known = fault["ctx"]["expected"].replace(" or ", ", ").replace("'", "").split(", ")
+            faults.append(f"{place} cannot be {given!r:.60}. {suggest(str(given), known)}")
+        else:
+            reason = fault["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+            faults.append(f"{place} cannot be {given!r:.60}: {reason.replace('a valid tuple', 'a list')}.")
+    return "\n".join(faults)
+
+
+def _other_key(word: str, model: type[BaseModel], steps: tuple[int | str, ...]) -> str:
+    if model is Spec and word in KEYS:
+        return f"It belongs at {KEYS[word]}."
+    section = model
+    for step in steps:
+        if field := section.model_fields.get(str(step)):
+            kinds = (field.annotation, *get_args(field.annotation))
+            section = next((kind for kind in kinds if isinstance(kind, type) and issubclass(kind, Section)), section)
+    known = {*section.model_fields, *([*KEYS, "extends"] if section is Spec else ())}
+    return suggest(word, known) if known else "This method has no options."

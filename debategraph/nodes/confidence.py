@@ -1,0 +1,88 @@
+"""How sure a model is of a reply, from 0 to 1."""
+
+import math
+import re
+from collections.abc import Callable
+from functools import partial
+from typing import Literal
+
+from debategraph.answers import answer_span, extract, without_thinking
+from debategraph.checkpoints.reply import Reply
+from debategraph.errors import ModelUnavailable
+from debategraph.nodes.agent import Agent
+from debategraph.nodes.turn import TurnOptions
+from debategraph.state import Question
+
+Measure = Literal["answer", "mean", "min", "agreement", "stated"]
+
+FROM_TOKENS = ("answer", "mean", "min")
+"""The measures that need log-probabilities."""
+
+_STATED = re.compile(
+    r"confidence(?: level| score)?(?: is| of)?[\s\"'*:=`]{1,8}(\d{1,3}(?:\.\d+)?|\.\d+)(?!\d)"
+    r"[ *]{0,3}(?:(%|percent)|(?:/|out of) ?(\d{1,3}))?",
+    re.IGNORECASE,
+)
+
+
+def stated_confidence(reply: Reply, question: Question) -> float | None:
+    """The last `Confidence:` in a reply, as a share, a percentage or a mark such as 8/10. None if there is none."""
+    found = _STATED.findall(without_thinking(reply.text))
+    if not found:
+        return None
+    number, percent, scale = found[-1]
+    whole = float(scale) if scale else 100.0 if percent or float(number) > 10 else 1.0
+    return float(number) / whole if whole and float(number) <= whole else None
+
+
+def token_confidence(measure: str, label: str, reply: Reply, question: Question) -> float:
+    """`mean` and `min` are over all tokens' probabilities. `answer` is the mean over the answer's, and 0 without one."""
+    if not reply.logprobs:
+        if reply.text.strip():
+            raise no_logprobs(measure, label)
+        return 0.0
+    tokens = reply.logprobs
+    if measure == "answer" and question.get("kind") != "open":
+        tokens = _answer_tokens(reply, tokens, question)
+    chances = [0.0 if math.isnan(logprob) else math.exp(min(logprob, 0.0)) for _, logprob in tokens]
+    if not chances:
+        return 0.0
+    return round(min(chances) if measure == "min" else math.fsum(chances) / len(chances), 9)
+
+
+def _answer_tokens(reply: Reply, tokens: list[tuple[str, float]], question: Question) -> list[tuple[str, float]]:
+    # Tokens may hold thinking that the text lacks, or be in a tokenizer's notation, so the span is found in them.
+    pieces = [token.translate({0x120: " ", 0x2581: " ", 0x10A: "\n"}) for token, _ in tokens]
+    if extract(reply.text, question, cut_off="cut_off" in reply.flags) is None:
+        return []
+    joined = "".join(pieces)
+    text = reply.text.strip()
+    offset = joined.rfind(text)
+    span = answer_span(text if offset >= 0 else joined, question)
+    if span is None:
+        return []
+    inside, at = [], -max(offset, 0)
+    for piece, token in zip(pieces, tokens, strict=True):
+        if at < span[1] and at + len(piece) > span[0]:
+            inside.append(token)
+        at += len(piece)
+    return inside
+
+
+def no_logprobs(measure: str, label: str) -> ModelUnavailable:
+    return ModelUnavailable(
+        f"{label} gives no log-probabilities, which confidence={measure} needs. Use confidence=agreement, which "
+        "compares a few samples, or confidence=stated, which asks the model."
+    )
+
+
+def measuring(measure: Measure | None, agent: Agent) -> TurnOptions:
+    """The options with which an agent's turns record their confidence. `agreement` is no fact of one turn."""
+    if measure == "stated":
+        return {"confidence": stated_confidence}
+    if measure is None or measure not in FROM_TOKENS:
+        return {}
+    if agent.model.backend.info.logprobs is False:
+        raise no_logprobs(measure, agent.model.label)
+    read: Callable[[Reply, Question], float] = partial(token_confidence, measure, agent.model.label)
+    return {"logprobs": True, "confidence": read}

@@ -1,0 +1,74 @@
+"""A speaker who reads the debate and ends it: a judge, an aggregator or a moderator."""
+
+from collections.abc import Callable
+from typing import Any
+
+from langchain_core.runnables import RunnableConfig
+
+from debategraph.nodes.agent import Agent
+from debategraph.nodes.json_reply import JsonReply
+from debategraph.nodes.node import Node, Rule, Update
+from debategraph.nodes.rounds import latest
+from debategraph.nodes.turn import Prompt, take_turn
+from debategraph.nodes.verdict import adopt, conclude, vote
+from debategraph.state import DebateState, Turn, merge_turns
+
+Among = Callable[[DebateState], list[Turn]]
+More = Callable[[DebateState], dict[str, Any]]
+
+
+def last_replies(state: DebateState) -> list[Turn]:
+    return list(latest(state).values())
+
+
+def with_turn(state: DebateState, turn: Turn) -> DebateState:
+    """The state as it will be once a turn is recorded, for a node that both speaks and concludes."""
+    return {**state, "turns": merge_turns(state["turns"], [turn])}
+
+
+def judge(
+    agent: Agent,
+    prompt: Prompt,
+    *,
+    role: str = "judge",
+    by: str = "judge",
+    among: Among = last_replies,
+    more: More = lambda state: {},
+) -> Node[DebateState, Update]:
+    """Ends with the agent's reply. If that lacks an answer and the debaters have one, they vote, flagged `fallback`."""
+
+    def decide(state: DebateState, turn: Turn) -> Update:
+        turns = among(state)
+        if turn["answer"] is None and (not turn["text"].strip() or any(one["answer"] is not None for one in turns)):
+            return vote(state, among=turns, flags=["fallback"], **more(state))
+        return adopt(state, turn, by=by, among=turns, **more(state))
+
+    async def node(state: DebateState, config: RunnableConfig) -> Update:
+        turn = await take_turn(agent, prompt(state), state, config, role=role, closing=True)
+        return {"turns": [turn], **await Rule(lambda after: decide(after, turn)).ainvoke(with_turn(state, turn))}
+
+    return Node(node, agent.name)
+
+
+def moderator(agent: Agent, prompt: Prompt, *, among: Among = last_replies) -> Node[DebateState, Update]:
+    """Writes a verdict if the agent's JSON has both `decided` and an `answer`. Otherwise the debate goes on."""
+    expects = JsonReply(("reason", "decided", "answer"), lambda data: "decided" in data, "answer")
+
+    def decide(state: DebateState, turn: Turn) -> Update:
+        data = turn.get("data", {})
+        text = "" if data.get("answer") is None else str(data["answer"]).strip()
+        if str(data.get("decided")).lower() not in ("true", "yes") or text.lower() in ("", "n/a", "none", "empty"):
+            return {}
+        if state["question"].get("kind") != "open":
+            if turn["answer"] is None:
+                return {}
+            text = f"{data.get('reason') or ''}\nFinal: {text}".strip()
+        return conclude(
+            state, answer=turn["answer"], text=text, by="moderator", stopped="moderator", among=among(state)
+        )
+
+    async def node(state: DebateState, config: RunnableConfig) -> Update:
+        turn = await take_turn(agent, prompt(state), state, config, role="moderator", closing=True, expects=expects)
+        return {"turns": [turn], **await Rule(lambda after: decide(after, turn)).ainvoke(with_turn(state, turn))}
+
+    return Node(node, agent.name)

@@ -1,0 +1,31 @@
+"""A shared, append-only notebook. It is read off the turns, so a resume or a fork needs nothing more."""
+
+import re
+from collections.abc import Iterable
+
+from typing_extensions import TypedDict
+
+from debategraph.answers import without_thinking
+from debategraph.state import Turn
+
+_NOTE = re.compile(r"^[ \t>*#-]*note\**:\**[ \t]*(\S.*)$", re.IGNORECASE | re.MULTILINE)
+
+
+class Entry(TypedDict):
+    author: str
+    round: int
+    text: str
+
+
+def entries(turns: Iterable[Turn]) -> list[Entry]:
+    """The lines that start with `Note:`, in speaking order. A repeated one keeps its first author."""
+    found: dict[str, Entry] = {}
+    for turn in turns:
+        for line in _NOTE.findall(without_thinking(turn["text"])):
+            entry: Entry = {"author": turn["speaker"], "round": turn["round"], "text": line.strip()}
+            found.setdefault(" ".join(line.casefold().split()), entry)
+    return list(found.values())
+
+
+def notebook_text(turns: Iterable[Turn]) -> str:
+    return "\n".join(f"- {entry['text']} ({entry['author']}, round {entry['round']})" for entry in entries(turns))
