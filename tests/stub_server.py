@@ -3,7 +3,7 @@
     with StubServer(reply=lambda request: "It is 42", delay=0.01) as server:
         ...  # use server.url, then look at server.requests and server.most_in_flight
 
-`reply` is one answer, a list of answers (the last one repeats), or a plain or async function from a `Seen` to an answer.
+`reply` is one answer, a list of answers (the last one repeats), or a plain or async function of a `Seen`.
 An answer is the text of a reply, a `completion(...)`, an `error(...)`, any `Response`, `HANG` or `DROP`.
 """
 
@@ -43,7 +43,7 @@ class Seen(dict):
 
 
 def completion(text, *, finish="stop", usage=True, logprobs=None, **message):
-    """`usage` is True to count words, a pair of counts, an object or None. `logprobs` is one number or (token, number)s."""
+    """`usage` is True to count words, two counts, an object or None. `logprobs` is a number or (token, number)s."""
     choice = {"index": 0, "finish_reason": finish, "message": {"role": "assistant", "content": text, **message}}
     if isinstance(logprobs, int | float):
         logprobs = [(token, logprobs) for token in _tokens(text)]

@@ -64,7 +64,7 @@ class Backend(ABC):
     info: ModelInfo
 
     def price(self) -> tuple[float, float] | None:
-        """The stated price, or else the provider's list price, which is slow to look up once. None is unknown, not free."""
+        """The stated price, or else the provider's, which is slow to look up once. None is unknown, not free."""
         return self.info.price
 
     async def start(self) -> None:  # noqa: B027

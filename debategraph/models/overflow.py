@@ -24,7 +24,7 @@ def shorten(messages: Sequence[Message]) -> list[Message] | None:
 
 
 def _without_oldest_exchange(messages: Sequence[Message]) -> list[Message] | None:
-    """An exchange is a model's message and what answers it, so roles still alternate and tool results keep their calls."""
+    """An exchange is a model's message and what answers it, so roles still alternate and tool calls stay whole."""
     starts = [at for at, message in enumerate(messages) if message["role"] == "assistant"]
     if len(starts) < 2:
         return None

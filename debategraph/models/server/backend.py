@@ -1,5 +1,6 @@
 """A model on one or more OpenAI-compatible servers."""
 
+from copy import copy
 from dataclasses import replace
 
 from langchain_core.runnables import RunnableConfig
@@ -44,6 +45,13 @@ class ServerBackend(Backend):
         )
         concurrency = sum(replica.concurrency or guessed.concurrency for replica in replicas)
         self.info = replace(settings.laid_over(guessed), concurrency=concurrency)
+
+    def each_replica(self) -> list["ServerBackend"]:
+        """A backend for each replica alone, with no other to fail over to."""
+        parts = [copy(self) for _ in self.replicas]
+        for part, replica in zip(parts, self.replicas, strict=True):
+            part.replicas, part._dispatcher = [replica], Dispatcher([replica], self._dispatcher.retries)
+        return parts
 
     def price(self) -> tuple[float, float] | None:
         if self.info.price:

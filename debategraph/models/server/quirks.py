@@ -70,7 +70,7 @@ class Quirks:
         return replace(request, messages=messages, **changed), flags
 
     def after_refusal(self, fault: Fault, sent: Request, names: Collection[str]) -> "Quirks":
-        """One more change that may get the request accepted, or no change. `names` are the parameters that were sent."""
+        """One more change that may get the request accepted, if any. `names` are the parameters that were sent."""
         said = f"{fault.param} {fault.text}".lower()
         named = [name for name in (OLD_CAP, NEW_CAP, *_DROPPABLE) if name in names and re.search(rf"\b{name}\b", said)]
         if fault.param in named:
@@ -100,10 +100,8 @@ def cap_that_fits(fault: Fault, cap: int | None) -> int | None:
         return None
     least = min(_SMALLEST_CAP, int(window[1]) // 4)
     prompt = _PROMPT.search(fault.text)
-    if prompt and not prompt[1]:
-        room = int(window[1]) - int(prompt[2])
-    else:
-        room = max(min(cap, int(window[1])) // 2, least)
+    halved = max(min(cap, int(window[1])) // 2, least)
+    room = int(window[1]) - int(prompt[2]) if prompt and not prompt[1] else halved
     return room if 0 < least <= room < cap else None
 
 

@@ -1,0 +1,76 @@
+"""`debategraph doctor`: what a server really supports."""
+
+import argparse
+from typing import TYPE_CHECKING
+
+from debategraph.cli import model_options
+
+if TYPE_CHECKING:
+    from debategraph.cli.main import Commands
+    from debategraph.models.catalog import Catalog
+    from debategraph.models.doctor import Diagnosis
+
+_COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
+
+
+def register(commands: "Commands") -> None:
+    parser = commands.add_parser(
+        "doctor",
+        help="try a model, and say what works and what that means for a run",
+        description="Tries each model with about 15 short calls and one prompt of 5,000 words, which are paid for.",
+    )
+    parser.add_argument(
+        "--model",
+        action="append",
+        metavar="NAME",
+        help="repeatable (default: every alias in --models, the server's only model, or the embedded one)",
+    )
+    model_options.add_access_options(parser)
+    parser.add_argument("--json", action="store_true", help="print the findings as JSON")
+    parser.set_defaults(command=doctor)
+
+
+def doctor(args: argparse.Namespace) -> int:
+    import json
+    from dataclasses import asdict
+
+    from debategraph.models.bridge import run_sync
+    from debategraph.models.catalog import Access, Catalog
+
+    catalog = Catalog(model_options.access(args, Access(retries=2)))
+    found = run_sync(_diagnose_all(catalog, args.model or catalog.aliases or [None]))
+    if args.json:
+        print(json.dumps({"models": [asdict(diagnosis) for diagnosis in found]}, indent=2))
+    else:
+        for diagnosis in found:
+            _show(diagnosis)
+    return 0 if all(diagnosis.usable for diagnosis in found) else 1
+
+
+async def _diagnose_all(catalog: "Catalog", names: list[str] | list[None]) -> list["Diagnosis"]:
+    from debategraph.models.doctor import diagnose
+
+    try:
+        for name in filter(None, names):  # a wrong name is found before any call is paid for
+            catalog.backend(name)
+        return [diagnosis for name in names for diagnosis in await diagnose(catalog, name)]
+    finally:
+        await catalog.aclose()
+
+
+def _show(diagnosis: "Diagnosis") -> None:
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    console = Console(markup=False, emoji=False, highlight=False)
+    if not console.is_terminal:
+        console.width = 160
+    table = Table("Check", "", Column("Found", overflow="fold"), "For a run", box=None, pad_edge=False)
+    for check in diagnosis.checks:
+        table.add_row(check.name, Text(check.status, _COLOURS[check.status]), Text(check.found), Text(check.meaning))
+    place = f" at {diagnosis.url}" if diagnosis.url else ""
+    console.print(
+        f"{diagnosis.model}{place}: {'usable' if diagnosis.usable else 'not usable'}, {diagnosis.calls} calls"
+    )
+    console.print(table)
