@@ -176,7 +176,7 @@ async def test_a_system_turn_reaches_a_model_whose_template_refuses_or_drops_it(
     request = Request([{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Hi"}])
     reply = await backend(tiny_model(template=template.replace("X", on_system))).complete(request)
     assert reply.input_tokens == len("Be brief.\n\nHi")
-    assert "merged_roles" in reply.flags
+    assert "merged:system" in reply.flags
 
 
 async def test_a_long_history_is_shortened_and_a_long_question_fails_alone(tiny_model, backend):

@@ -42,7 +42,7 @@ def quietly() -> Iterator[None]:
     """Silences the warnings and bars of transformers. The hub's download bars are its own, and stay."""
     with _one_at_a_time:
         level = hf_logging.get_verbosity()
-        hf_logging.set_verbosity_error()
+        hf_logging.set_verbosity(hf_logging.ERROR)
         hook = hf_logging.set_tqdm_hook(lambda bar, args, kwargs: bar(*args, **{**kwargs, "disable": True}))
         try:
             yield

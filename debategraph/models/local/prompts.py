@@ -83,8 +83,9 @@ class Prompter:
                 return text, []
         except TemplateError:
             pass
+        flag = "merged:system" if any(message["role"] == "system" for message in messages) else "merged:turns"
         try:
-            return self._apply(_alternating(messages), tools), ["merged_roles"]
+            return self._apply(_alternating(messages), tools), [flag]
         except TemplateError as error:
             raise CallError(f"The chat template of hf:{self._name} refuses these messages: {error}") from error
 

@@ -4,6 +4,7 @@ import atexit
 import ctypes
 import os
 import threading
+import weakref
 from collections.abc import Callable
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
@@ -57,6 +58,8 @@ class Worker:
         self._stopping = threading.Event()
         self._imported = False
         self._thread = threading.Thread(target=self._run, name="debategraph-local", daemon=True)
+        # Registers weakref's exit hook before ours, so that it runs after an import of PyTorch that we wait for.
+        weakref.finalize(self, lambda: None)
         atexit.register(self._stop_at_exit)
         self._thread.start()
 
