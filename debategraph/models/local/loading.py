@@ -1,6 +1,7 @@
 """Downloads and loads a model, showing the download's progress and nothing else."""
 
 import json
+import logging
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -42,7 +43,7 @@ def quietly() -> Iterator[None]:
     """Silences the warnings and bars of transformers. The hub's download bars are its own, and stay."""
     with _one_at_a_time:
         level = hf_logging.get_verbosity()
-        hf_logging.set_verbosity(hf_logging.ERROR)
+        hf_logging.set_verbosity(logging.ERROR)
         hook = hf_logging.set_tqdm_hook(lambda bar, args, kwargs: bar(*args, **{**kwargs, "disable": True}))
         try:
             yield
