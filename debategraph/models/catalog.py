@@ -3,17 +3,14 @@
 import os
 import threading
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from debategraph.errors import InputError, suggest
 from debategraph.models.backend import Backend
 from debategraph.models.server.address import check_url
+from debategraph.models.server.endpoint import Endpoints, endpoint_of
 from debategraph.models.server.settings import RETRIES, TIMEOUT, ModelSettings, read_models
-
-if TYPE_CHECKING:
-    from debategraph.models.server.endpoint import Endpoints
 
 _OPENAI_URL = "https://api.openai.com/v1"
 
@@ -51,6 +48,11 @@ class Catalog:
         self._backends: dict[str | None, Backend] = {}
         self._endpoints: Endpoints = {}
         self._lock = threading.Lock()
+        # An endpoint's limits hold whichever name reaches it.
+        for alias, settings in self._aliases.items():
+            for replica in settings.places(alias, access.base_url):
+                if replica.base_url:
+                    endpoint_of(replica, self._endpoints)
 
     @property
     def aliases(self) -> list[str]:

@@ -46,7 +46,9 @@ class ChatBackend(Backend):
             raise InputError(f"A seat takes a model's name or a LangChain chat model, not {type(model).__name__}.")
         self._bound: dict[str, Any] = dict(self._binding.kwargs) if self._binding else {}
         self._fields = type(self.model).model_fields
-        self._url: str | None = next((str(url) for name in _URL_FIELDS if (url := self._own(name))), None)
+        # The client knows of OPENAI_BASE_URL, which shows in no field.
+        urls = (getattr(getattr(self.model, "root_client", None), "base_url", None), *map(self._own, _URL_FIELDS))
+        self._url = next((str(url).rstrip("/") for url in urls if url), None)
         self._name = str(
             self._own("model_name") or self._own("model") or self._own("model_id") or self.model.get_name()
         )
@@ -88,7 +90,9 @@ class ChatBackend(Backend):
             keys = [value.get_secret_value() for value in vars(self.model).values() if isinstance(value, SecretStr)]
             fault.text = redact(fault.text, keys)
             raise fault from error
-        return _read(message, attempt.request.logprobs, time.perf_counter() - started)
+        reply = _read(message, attempt.request.logprobs, time.perf_counter() - started)
+        reply.flags.extend(f"dropped:{name}" for name in self._refused_of_its_own(attempt))
+        return reply
 
     def _prepared(self, attempt: Attempt) -> tuple[Runnable[Any, AIMessage], dict[str, Any]]:
         """The model to call, and the settings to call it with."""
@@ -103,8 +107,8 @@ class ChatBackend(Backend):
             "logprobs": True if request.logprobs and takes_logprobs else None,
         }
         settings = {name: value for name, value in wanted.items() if value is not None}
-        attempt.names = list(settings)
-        refused = {name: None for name in wanted if f"dropped:{name}" in attempt.quirks.changes and self._own(name)}
+        attempt.names = [name for name in wanted if name in settings or self._own(name) is not None]
+        refused = dict.fromkeys(self._refused_of_its_own(attempt))
         if cap_field := next((name for name in _OTHER_CAP_FIELDS if name in self._fields), None):
             # These classes read their settings from their fields, and not from a call.
             named = {cap_field if name == OLD_CAP else name: value for name, value in settings.items()}
@@ -112,6 +116,9 @@ class ChatBackend(Backend):
             settings = {}
         elif self._url and "openai_api_base" in self._fields and not self._own("use_responses_api"):
             self._cap_under_both_names(attempt, settings)
+            if NO_NEW_CAP in attempt.quirks.changes:
+                settings.pop(OLD_CAP, None)
+                refused[OLD_CAP] = None
         if refused:
             model = model.model_copy(update=refused)
         settings = {name: value for name, value in self._bound.items() if name not in refused} | settings
@@ -125,8 +132,10 @@ class ChatBackend(Backend):
             return
         settings["extra_body"] = {**(self._own("extra_body") or {}), OLD_CAP: cap}
         attempt.names = [*attempt.names, OLD_CAP, NEW_CAP]
-        if NO_NEW_CAP in changes:
-            settings.pop(OLD_CAP, None)
+
+    def _refused_of_its_own(self, attempt: Attempt) -> list[str]:
+        names = ("temperature", "top_p", "seed", "logprobs")
+        return [name for name in names if f"dropped:{name}" in attempt.quirks.changes and self._own(name) is not None]
 
     def _with_tools(self, model: BaseChatModel, request: Request) -> Runnable[Any, AIMessage]:
         try:

@@ -15,7 +15,7 @@ from debategraph.errors import InputError
 from debategraph.models.server import pool, wire
 from debategraph.models.server.address import check_url, redact, route
 from debategraph.models.server.dispatch import Attempt
-from debategraph.models.server.endpoint import Endpoint, Endpoints
+from debategraph.models.server.endpoint import Endpoints, endpoint_of
 from debategraph.models.server.faults import Fault, Kind, classify
 from debategraph.models.server.quirks import HANG_UP
 from debategraph.models.server.settings import Replica
@@ -40,9 +40,7 @@ class Connection:
         self._headers = {"Content-Type": "application/json"} | headers
         if key and "authorization" not in map(str.lower, headers):
             self._headers["Authorization"] = f"Bearer {key}"
-        endpoint = Endpoint(f"The model {self.model!r} at {self.base_url}")
-        self.endpoint = shared.setdefault((str(self._url), self.model), endpoint)
-        self.endpoint.throttle.restrict(replica.concurrency, replica.requests_per_minute, replica.tokens_per_minute)
+        self.endpoint = endpoint_of(replica, shared)
 
     async def send(self, attempt: Attempt, trace: Trace) -> Reply:
         """Raises `Fault`, with no key in it."""

@@ -105,7 +105,7 @@ class _Call(Generic[R]):
         self._model.last_reply = time.monotonic()
         self._model.failing.clear()
         if flags or self._flags:
-            reply.flags.extend(dict.fromkeys(flags + self._flags))
+            reply.flags[:] = dict.fromkeys(reply.flags + flags + self._flags)
         endpoint.answered(request, quirks, reply)
         return reply
 
@@ -196,7 +196,7 @@ class _Call(Generic[R]):
             return None
         if fault.kind is not Kind.FAILED and model.last_reply < self._first_fault:
             return ModelUnavailable(_told(endpoint, "is not serving", fault))
-        return CallError(_told(endpoint, f"failed, and no retry is left of {model.retries}", fault))
+        return CallError(_told(endpoint, f"failed, and its retries ({model.retries}) are used up", fault))
 
 
 def _told(endpoint: Endpoint, what: str, fault: Fault) -> str:

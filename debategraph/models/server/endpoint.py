@@ -6,8 +6,10 @@ from collections.abc import Sequence
 
 from debategraph.checkpoints.reply import Reply
 from debategraph.models.backend import Message, Request
+from debategraph.models.server.address import route
 from debategraph.models.server.faults import Fault, Kind
 from debategraph.models.server.quirks import Quirks
+from debategraph.models.server.settings import Replica
 from debategraph.models.server.throttle import Throttle
 
 logger = logging.getLogger(__name__)
@@ -79,12 +81,21 @@ class Endpoint:
 Endpoints = dict[tuple[str, str], Endpoint]
 """By URL and served name, so that two aliases of one model share its limits."""
 
+
+def endpoint_of(replica: Replica, shared: Endpoints) -> Endpoint:
+    """The replica's endpoint, with the replica's limits on it."""
+    url, model = replica.base_url or "", replica.model or ""
+    endpoint = shared.setdefault((route(url, ""), model), Endpoint(f"The model {model!r} at {url}"))
+    endpoint.throttle.restrict(replica.concurrency, replica.requests_per_minute, replica.tokens_per_minute)
+    return endpoint
+
+
 _WARNINGS = {
     "dropped": "refuses a setting, which is now left out.",
     "lowered": "has no room for the cap on output, which was lowered.",
     "merged": "refuses the shape of some conversations, which is now changed.",
     "shortened": "has too small a context window for some prompts. They lose old turns, and never the question.",
-    "over_cap": "wrote more than the cap on output allows. Later requests enforce the cap another way.",
+    "over_cap": "wrote more than the cap on output allows. Another way to cap it is tried, if there is one.",
     "prompt_truncated": (
         "counted far fewer prompt tokens than were sent, so it may be silently dropping the question. "
         "Raise its context window (OLLAMA_CONTEXT_LENGTH on Ollama)."

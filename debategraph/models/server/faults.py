@@ -139,6 +139,8 @@ def _judge(status: int, said: str, wait: float | None) -> tuple[Kind, str]:
         return Kind.OVERFLOW, ""
     if _TEMPLATE.search(said) or (status != 429 and _FILTERED.search(said)):
         return Kind.REFUSED, ""
+    if status == 403 and "logprobs" in said:
+        return Kind.REFUSED, ""
     if status in (403, 407):
         return Kind.FATAL, KEY_FIX if status == 403 else "Check the proxy's login."
     if status in (404, 405, 410, 501) or _NO_MODEL.search(said):
