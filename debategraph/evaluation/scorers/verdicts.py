@@ -23,7 +23,7 @@ def named_word(reply: str, words: Sequence[str]) -> str | None:
     if marked:
         return str(marked[-1]).lower()
     return (
-        opening[1].lower()
+        str(opening[1]).lower()
         if opening and not re.match(rf"\W*({'|'.join(words)})\b", text[opening.end() :], re.I)
         else None
     )

@@ -1,0 +1,154 @@
+"""Liang et al.: an affirmative and a negative argue in turn, until a moderator has an answer."""
+
+import json
+import re
+from functools import partial
+
+from langgraph.graph import END
+
+from debategraph.answers import same
+from debategraph.graphs.flow import ANY, Flow
+from debategraph.graphs.prompts import shown
+from debategraph.graphs.spec import Spec
+from debategraph.graphs.team import Cast, Team
+from debategraph.nodes.json_reply import JsonReply
+from debategraph.nodes.judge import last_replies
+from debategraph.nodes.node import Rule, Update
+from debategraph.nodes.rounds import DebateGraph, close_round, latest, new_debate, said
+from debategraph.nodes.turn import NO_REPLY, speak
+from debategraph.nodes.verdict import conclude, vote
+from debategraph.state import DebateState, Question, Turn
+
+SPEC = Spec.of(
+    name="div_mad",
+    builder="div_mad",
+    description="An affirmative and a negative argue in turn, until a moderator has an answer.",
+    agents=2,
+    rounds=3,
+    topology="bilateral",
+    protocol="sequential",
+    resolution="judge",
+    stop="moderator",
+)
+FAITHFUL = {"token_cap": 2048}
+
+_SPEECHES = (
+    "{% for reply in replies %}The {{ reply.speaker }} side, round {{ reply.round }}:\n{{ reply.text }}\n\n{% endfor %}"
+)
+_THE_ANSWER = (
+    '{% if kind == "open" %}the full answer, written out{% elif kind == "choice" %}the letter of the right option'
+    "{% else %}the answer itself{% endif %}"
+)
+PROMPTS = {
+    "debater_system": "You are one of two debaters. The aim is the right answer, so disagree where you have cause. "
+    "The question is:\n\n{{ question }}",
+    "moderator_system": "You moderate two debaters, and assess their answers after each round. The question is:\n\n"
+    "{{ question }}",
+    "oppose": "The other side says:\n{{ rival }}\n\nYou disagree. Give your own answer, with reasons. {{ final }}",
+    "rebut": "The other side says:\n{{ rival }}\n\nDo you agree? Give your reasons and your answer. {{ final }}",
+    "moderation": _SPEECHES
+    + "Is the right answer clear after round {{ round }}? If not, leave debate_answer empty and "
+    'the debate goes on. Reply with JSON only: {"preference": "<yes or no>", "side": "<affirmative or negative>", '
+    '"reason": "<one sentence>", "debate_answer": "<' + _THE_ANSWER + '>"}',
+    "candidates": _SPEECHES + "List the answers that were put forward, without reasons.",
+    "ruling": "{{ question }}\n\nDecide which answer is right. Reply with JSON only: "
+    '{"reason": "<one sentence>", "debate_answer": "<' + _THE_ANSWER + '>"}',
+}
+
+_MODERATION = JsonReply(
+    ("preference", "side", "reason", "debate_answer"),
+    lambda data: "preference" in data or "debate_answer" in data,
+    "debate_answer",
+)
+_RULING = JsonReply(
+    ("reason", "debate_answer"), lambda data: data.get("debate_answer") not in (None, ""), "debate_answer"
+)
+
+_SIDE_OR_DELAY = re.compile(
+    r"\W*(?:the )?(?:affirmative|negative)(?: side)?\W*|.{0,40}\b(?:debate (?:\w+ ){0,2}(?:continues?|go(?:es)? on)"
+    r"|continue (?:the debate|to the next round))\b.{0,40}",
+    re.IGNORECASE,
+)
+_PLACEHOLDER = re.compile(r"\W*(?:n/?a|none|null|empty|unknown|undecided|tbd)\W*|<[a-z ,]+>|[\s.?-]*", re.IGNORECASE)
+
+
+def _ruled(state: DebateState, turn: Turn, *, faithful: bool) -> str | None:
+    """The answer with which a moderator's or judge's JSON ends the debate, if it does."""
+    data, question = turn.get("data", {}), state["question"]
+    value = data.get("debate_answer")
+    if value in (None, "", [], {}) or (isinstance(value, bool) and question.get("kind") not in (None, "boolean")):
+        return None
+    text = value.strip() if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    # "Negative" or "None" can be a real answer, as it is when a debater gave it.
+    held = any(one["answer"] and same(one["answer"], text, question) for one in said(state))
+    if not text or (_SIDE_OR_DELAY.fullmatch(text) and not held):
+        return None
+    if faithful:
+        return text
+    prefers = turn["role"] == "judge" or re.match(r"\W*(?:yes|true)\b", str(data.get("preference")), re.IGNORECASE)
+    readable = turn["answer"] is not None or question.get("kind") in (None, "open")
+    return text if prefers and readable and (held or not _PLACEHOLDER.fullmatch(text)) else None
+
+
+def _decide(state: DebateState, *, faithful: bool) -> Update:
+    turn = state["turns"][-1]
+    stopped = "moderator" if turn["role"] == "moderator" else "rounds"
+    text = _ruled(state, turn, faithful=faithful)
+    if text is None:
+        return vote(state, flags=["fallback"], stopped=stopped)
+    if turn["answer"] is not None and not faithful:
+        text = f"{turn['data'].get('reason') or ''}\nFinal: {text}".strip()
+    return conclude(state, answer=turn["answer"], text=text, by=turn["role"], stopped=stopped)
+
+
+def div_mad(spec: Spec, team: Team) -> DebateGraph:
+    cast = Cast(spec, team)
+    affirmative, negative = cast.debaters(["affirmative", "negative"])
+    moderator, judge = cast.role("moderator"), cast.role("judge")
+    render = cast.prompts.render
+    debating, moderating = partial(render, "debater_system"), partial(render, "moderator_system")
+
+    def argue(state: DebateState, *, seat: int, against: str) -> str:
+        rival = latest(state).get(against)
+        if rival is None:
+            return cast.opening(state, seat)
+        return render("oppose" if state["round"] == 1 else "rebut", state, rival=rival["text"] or NO_REPLY)
+
+    def assess(state: DebateState) -> str:
+        return render("moderation", state, replies=shown(last_replies(state)))
+
+    def candidates(state: DebateState) -> str:
+        return render("candidates", state, replies=shown(said(state, before=2 if spec.faithful else None)))
+
+    def adaptive_break(state: DebateState) -> str:
+        if _ruled(state, state["turns"][-1], faithful=spec.faithful) is not None:
+            return "decide"
+        return "close_round" if state["round"] < spec.rounds else "candidates"
+
+    graph = new_debate()
+    for agent, rival in ((affirmative, negative), (negative, affirmative)):
+        prompt = partial(argue, seat=agent.seat, against=rival.name)
+        graph.add_node(agent.name, speak(agent, prompt, system=debating, remember=True))
+    presiding = partial(speak, system=moderating, remember=True)
+    graph.add_node("moderator", presiding(moderator, assess, role="moderator", expects=_MODERATION))
+    graph.add_node("close_round", close_round)
+    graph.add_node("candidates", presiding(judge, candidates, role="judge", answers=False))
+    graph.add_node("judge", presiding(judge, partial(render, "ruling"), role="judge", step=1, expects=_RULING))
+    graph.add_node("decide", Rule(partial(_decide, faithful=spec.faithful)))
+
+    graph.add_edge("open", "affirmative")
+    graph.add_edge("affirmative", "negative")
+    graph.add_edge("negative", "moderator")
+    graph.add_conditional_edges("moderator", Rule(adaptive_break), ["decide", "close_round", "candidates"])
+    graph.add_edge("close_round", "affirmative")
+    graph.add_edge("candidates", "judge")
+    graph.add_edge("judge", "decide")
+    graph.add_edge("decide", END)
+    return graph
+
+
+def calls(spec: Spec, question: Question) -> tuple[int, int]:
+    return 3, 3 * spec.rounds + 2
+
+
+FLOW = Flow(SPEC, div_mad, calls, prompts=PROMPTS, roles=("moderator", "judge"), honours={"rounds": ANY})
