@@ -1,17 +1,9 @@
 """Reading and comparing answers, by rule."""
 
-from debategraph.answers.first import (
-    Check,
-    answer_span,
-    check,
-    extract,
-    group,
-    guess_kind,
-    may_block,
-    read_json,
-    same,
-    without_thinking,
-)
+from debategraph.answers.comparing import Check, check, group, guess_kind, may_block, same
+from debategraph.answers.extraction import answer_span, extract
+from debategraph.answers.objects import read_json
+from debategraph.answers.prose import without_thinking
 
 __all__ = [
     "Check",

@@ -1,0 +1,155 @@
+"""Options named by letter or by content."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from string import ascii_uppercase
+
+from debategraph.answers.latex import normal
+from debategraph.answers.numerals import as_number, numerals
+from debategraph.answers.phrases import words
+from debategraph.answers.prose import UNDECIDED, Found, fold, without_labels
+
+_LETTER = re.compile(
+    r"(?<![A-Za-z0-9\\'°^/_-])(?:[A-Z]|(?<=[(\[])[a-z](?=[)\]])|(?<=[Oo]ption )[a-z])(?![A-Za-z0-9'^=-])|(?<=[A-Z]/)[A-Z]\b"
+)
+_NOT_A_WORD = re.compile(
+    r" (?:is|or|and|because|since|as|seems|fits|would be|was the|must be|looks|matches|gives)\b|(?! [a-z\d])"
+)
+_NAMED = re.compile(r"(?i)(?:option|choice|letter|answer|选项?)\W{0,3}$")
+_NOUN_BEFORE = re.compile(
+    r"(?i)\b(?:vitamin|type|group|hepatitis|point|plan|class|figure|factor|protein|part|side|angle) $"
+)
+_OPENING = re.compile(
+    r"(?:[\s*_`$\"'(\[{<【:#]|\\(?:text\w{0,2}|math\w\w|[(\[])|option|choice|letter|选项|\(X\)){0,12}", re.I
+)
+_DENIED_BEFORE = re.compile(
+    r"(?:\b(?:not|nor|neither|never|except|than|unlike|instead of|rules? out|ruled out|eliminates?|excludes?|rejects?|from)|n't|"
+    r"不是|排除|不选)\W{0,4}(?:(?:be|the|an?|option|choice|choose|pick)\W{1,4}){0,2}$",
+    re.I,
+)
+_DENIED_AFTER = re.compile(
+    r"\W{0,4}(?:(?:is|are|was|seems)(?: \w{1,10}ly| also| both| all)?(?:n't| not| wrong| incorrect| false| out\b| ruled| too )|"
+    r"(?:does|do|can|could|would)(?: ?not|n?'t)|fails?\b|错|不)",
+    re.I,
+)
+_JOINED = re.compile(
+    r"[\W_]{0,8}(?:(?:or|and|nor|或者?|和|还是)\W{0,5}(?:(?:maybe|perhaps|possibly|option)\W{1,4})?)?", re.I
+)
+_CONCLUDES = re.compile(r"\b(?:so|therefore|thus|hence|leaves|leaving|but)\b|所以|因此|故", re.I)
+LISTED = re.compile(r"^[ \t*-]{0,6}(?:Option )?\(?([A-Z])[.):].*", re.M)
+
+
+def _letters(text: str, count: int) -> list[Found]:
+    found = []
+    for match in _LETTER.finditer(text):
+        letter, (start, end) = match[0].upper(), match.span()
+        before = text[max(0, start - 12) : start]
+        if letter not in ascii_uppercase[:count] or _NOUN_BEFORE.search(before) or re.search(r"[a-z]\($", before):
+            continue
+        article = letter == "A" and not re.search(r"[a-z,] $", before)
+        if (article or letter == "I") and not _NAMED.search(before) and not _NOT_A_WORD.match(text, end):
+            continue
+        found.append(Found(letter, start, end))
+    return found
+
+
+@lru_cache(maxsize=2048)
+def _pattern(option: str) -> re.Pattern[str] | None:
+    core = re.sub(r"(?i)^(?:the|an?) (?=\w{3})", "", fold(option).strip(" .$"))
+    if not core or (len(core) == 1 and core.isascii()) or len(core) > 500:
+        return None
+    body = r"\s{0,3}".join(map(re.escape, core.split()))
+    plural = "s?" if core[-1].isalpha() and len(core) > 3 else ""
+    return re.compile(rf"(?<![A-Za-z0-9^/-]){body}{plural}(?![A-Za-z0-9^/]|[.,]\d)", re.I if len(core) > 2 else 0)
+
+
+def _contents(text: str, options: Sequence[str]) -> list[Found]:
+    found = []
+    numbers = list(numerals(text))
+    for letter, option in zip(ascii_uppercase, options, strict=False):
+        if (value := as_number(option)) and numbers:
+            found += [
+                Found(letter, n.start, n.end)
+                for n in numbers
+                if (n.value, n.percent) == (value.value, value.percent)
+                and (n.unit or value.unit) == (value.unit or n.unit)
+            ]
+        elif pattern := _pattern(option):
+            found += [Found(letter, *match.span()) for match in pattern.finditer(text)]
+    return found
+
+
+def _mentions(text: str, options: Sequence[str]) -> list[list[Found]]:
+    """The options that a text names and does not rule out, in runs such as `A, B or C`."""
+    text = without_labels(text)
+    found = sorted(_letters(text, len(options)) + _contents(text, options), key=lambda m: (m.start, -m.end))
+    runs: list[list[Found]] = []
+    for mention in found:
+        last = runs[-1][-1] if runs else None
+        if last and mention.start < last.end:
+            continue
+        gap = text[last.end : mention.start] if last else ""
+        if last and last.end - last.start == 1 < mention.end - mention.start and not gap.strip(" ).:*-"):
+            runs[-1][-1] = last._replace(end=mention.end)  # a letter and then its text
+        elif last and _JOINED.fullmatch(gap) and ";" not in gap:
+            runs[-1].append(mention)
+        else:
+            runs.append([mention])
+    return [
+        run
+        for run in runs
+        if not _DENIED_BEFORE.search(text, max(0, run[0].start - 32), run[0].start)
+        and not _DENIED_AFTER.match(text, run[-1].end)
+    ]
+
+
+def whole_option(text: str, options: Sequence[str]) -> Found | None:
+    """The option whose letter or content is all that the text says."""
+    opening = _OPENING.match(text)
+    start = opening.end() if opening else 0
+    core = text[start:].rstrip(" \t\r*_`$\"')]}>】.。\\")
+    if len(core) == 1 and core.upper() in ascii_uppercase[: len(options)]:
+        return Found(core.upper(), start, start + 1)
+    for key in (str.strip, normal, _plain_words):
+        if (wanted := key(text)) and (same := [n for n, option in enumerate(options[:26]) if key(option) == wanted]):
+            return Found(ascii_uppercase[same[0]], start, start + len(core))
+    return None
+
+
+def _plain_words(text: str) -> tuple[str, ...]:
+    return () if re.search(r"[\\+*/^<>=%]", text.replace("**", "")) else words(text)
+
+
+def opening_letter(text: str, options: Sequence[str]) -> Found | None:
+    """The option that a reply opens with, as in `B. Because ...`, unless it goes through the options in turn."""
+    match = re.match(r"[\s*#]*(?:Option )?\(?([A-Z])(?:[.):,]|\*\*|\s*\n| -)(?!\s?\(?[A-Z]\b)", text[:200].lstrip())
+    if not match or len(set(LISTED.findall(text))) > 1 or _DENIED_AFTER.match(text.lstrip(), match.end()):
+        return None
+    if re.match(r"\W*(?:is|or|and)\b", text.lstrip()[match.end() :]) or match[1] not in ascii_uppercase[: len(options)]:
+        return None
+    return Found(match[1], *match.span(1)).moved(len(text) - len(text.lstrip()))
+
+
+def read_choice(text: str, options: Sequence[str], *, marked: bool) -> Found | None:
+    if found := whole_option(text, options):
+        return found
+    runs = _mentions(text, options)
+    if not marked and len(runs) > 1:
+        turns = [turn.end() for turn in _CONCLUDES.finditer(text) if turn.end() <= runs[-1][0].start]
+        reason = re.search(r"\b(?:because|since|while|whereas)\b", text[runs[0][-1].end :])
+        if turns:
+            runs = [run for run in runs if run[0].start >= turns[-1]]
+        elif reason:
+            runs = [run for run in runs if run[0].start < runs[0][-1].end + reason.start()]
+        runs = [
+            run for run in runs if text[run[0].start : run[0].end].isupper() and run[0].end - run[0].start == 1
+        ] or runs
+    if not runs:
+        return None
+    named = {mention.answer for run in (runs[:1] if marked else runs) for mention in run}
+    if len(named) > 1:
+        return UNDECIDED if marked or re.search(r"\bor\b|或|还是", text) else None
+    first = runs[0][0]
+    lettered = text[first.start] == first.answer and not text[first.start + 1 : first.start + 2].isalnum()
+    return first._replace(end=first.start + 1) if lettered else first

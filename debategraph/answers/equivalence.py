@@ -1,0 +1,283 @@
+"""Whether two numbers or two mathematical answers are the same. None means that rules cannot tell."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from math import floor
+
+from debategraph.answers import latex, shapes, symbolic, units
+from debategraph.answers.numerals import Number, as_number, rounds_to
+from debategraph.answers.phrases import words
+from debategraph.answers.shapes import Shape
+
+_LONGEST = 4000
+_MOST_ITEMS = 64
+_IN_PERCENT = re.compile(r"(?<!\d )(?<!\d)per ?cent|百分|(?<![\d\\ ]) ?\\?%", re.I)
+_A_RATE = re.compile(r"probabilit|chance|\brate\b|likel|share|efficiency|yield|margin|accuracy|概率|率", re.I)
+_IN_ORDER = re.compile(
+    r"(?<!any )(?<!either )\border\b(?! does)|respectively|from (?:least|smallest|greatest|largest) to", re.I
+)
+_FOR_ALL = re.compile(r",? ?\(?(?:\bfor (?:all|every|any|each)\b|\\forall).*")
+_CONDITION = re.compile(r",? ?\(?\b(?:where|for some|for|with|such that)\b.*")
+_UNRESTRICTED = re.compile(
+    r"(?:[\W_]|\b(?:where|for|some|with|is|are|an?|any|arbitrary|constants?|real|numbers?|and|in|mathbb|[a-zA-Z])\b)*"
+)
+_TRAILING_UNIT = re.compile(
+    rf"(?<=[\d}})i]) (?:(?:square|sq|cubic) )?(?P<unit>(?![a-z]$|[a-z]\^){units.NAMES}|[a-z]{{3,}}s|units?)(?: ?\^\{{[23]\}})?$"
+)
+_TEXT_UNIT = re.compile(r"(?<=[\d}i])(?:\s|\\[,; ]|~){0,3}\\(?:text|mathrm|mbox)\{[\s~]?(m|g|s|h|L)\}(?:\^\{?[23]\}?)?")
+
+
+def every(results: Iterable[bool | None]) -> bool | None:
+    outcome: bool | None = True
+    for result in results:
+        if result is False:
+            return False
+        outcome = outcome and result
+    return outcome
+
+
+def some(results: Iterable[bool | None]) -> bool | None:
+    outcome: bool | None = False
+    for result in results:
+        if result:
+            return True
+        outcome = None if result is None else outcome
+    return outcome
+
+
+@dataclass(frozen=True)
+class Rules:
+    """How an answer is compared with a gold for one question."""
+
+    question: str
+    precision: int | None = None
+    tolerance: float | None = None
+
+    def numbers(self, answer: Number, gold: Number) -> bool | None:
+        if answer.unit and answer.unit != gold.unit and (gold.unit or units.is_foreign(answer.unit, self.question)):
+            wanted = gold.unit or units.asked_unit(self.question, answer.unit)
+            scale = answer.unit.size / wanted.size if wanted else 1
+            converts = scale != 1 or not wanted
+            return None if converts and self._values(answer.value * scale, "", gold.value, gold.text) else False
+        as_written = self._values(answer.value, answer.text, gold.value, gold.text)
+        if answer.percent == gold.percent:
+            return as_written
+        if gold.percent:
+            return some(
+                [
+                    as_written,
+                    self._values(answer.value * 100, "", gold.value, gold.text),
+                    self._values(answer.value, answer.text, gold.value / 100, ""),
+                ]
+            )
+        in_percent = _IN_PERCENT.search(self.question) or (abs(gold.value) > 1 and _A_RATE.search(self.question))
+        if as_written and not in_percent:
+            as_written = None if "%" in self.question and not re.search(r"% of \W?\d", self.question) else False
+        return some(
+            [
+                as_written,
+                self._values(answer.value / 100, "", gold.value, gold.text),
+                self._values(answer.value, answer.text, gold.value * 100, "") if self.precision is None else False,
+            ]
+        )
+
+    def _values(self, answer: Fraction, answer_text: str, gold: Fraction, gold_text: str) -> bool | None:
+        if answer == gold or (self.tolerance and abs(answer - gold) <= abs(gold) * Fraction(self.tolerance)):
+            return True
+        if self.precision is not None:
+            scale = Fraction(10) ** self.precision
+            a, b = (floor(abs(x) * scale + Fraction(1, 2)) * (1 if x > 0 else -1) for x in (answer, gold))
+            return a == b
+        if not gold_text and re.search(r"\bexact", self.question, re.I):
+            return False
+        return some([rounds_to(gold, answer_text), rounds_to(answer, gold_text)])
+
+    def math(self, answer: str, gold: str) -> bool | None:
+        if max(len(answer), len(gold)) > _LONGEST:
+            return answer == gold or None
+        (a, a_condition), (b, b_condition) = _statement(answer), _statement(gold)
+        if _squeezed(a + a_condition) == _squeezed(b + b_condition):
+            return True
+        try:
+            result = some(self._shapes(x, y) for x in _readings(a) for y in _readings(b))
+        except symbolic.TooHard:
+            return None
+        conditions = [c for c in (a_condition, b_condition) if not _UNRESTRICTED.fullmatch(c)]
+        if conditions and _squeezed(a_condition) != _squeezed(b_condition):
+            return None
+        return None if result is False and (a_condition or b_condition) else result
+
+    def _shapes(self, a: Shape, b: Shape) -> bool | None:
+        if a == b:
+            return True
+        if "relation" in (a.form, b.form):
+            return self._relations(a, b)
+        if a.form == b.form == "expression":
+            return self._named(a, b)
+        if "matrix" in (a.form, b.form) and a.form != b.form:
+            a, b = _vector(a), _vector(b)
+        if "expression" in (a.form, b.form):
+            return None if _wordy(a) or _wordy(b) else False
+        if a.form == b.form == "list":
+            return self._lists(a, b)
+        if "list" in (a.form, b.form):
+            loose, ordered = (a, b) if a.form == "list" else (b, a)
+            if loose.text == "{}" or ordered.name or ordered.text not in ("()", "[]"):
+                return False
+        elif (
+            a.text != b.text
+            and (len(a.items) == 2 or {a.text, b.text} != {"()", "[]"})
+            and "<>" not in (a.text, b.text)
+        ):
+            return False
+        return some(self._in_order(x, y) for x in _orders(a) for y in _orders(b))
+
+    def _in_order(self, a: Sequence[Shape], b: Sequence[Shape]) -> bool | None:
+        return len(a) == len(b) and every(map(self._shapes, a, b))
+
+    def _lists(self, a: Shape, b: Shape) -> bool | None:
+        if len(a.items) != len(b.items):
+            return None if _wordy(a) or _wordy(b) else False
+        if len(a.items) > _MOST_ITEMS:
+            return set(a.items) == set(b.items) or None
+        unused, outcomes = list(b.items), []
+        for item in a.items:
+            unused.sort(key=lambda other, item=item: other != item)  # type: ignore[misc]
+            outcomes.append(some(self._take(item, other, unused) for other in list(unused)))
+        result = every(outcomes)
+        lettered = [shapes.has_distinct_names(s) and all(len(item.name) == 1 for item in s.items) for s in (a, b)]
+        sequence = _IN_ORDER.search(self.question) and "{}" not in (a.text, b.text) and not all(lettered)
+        if result and (lettered[0] != lettered[1] or (sequence and a.items[0].form == "expression")):
+            return some(self._in_order(x, y) for x in _orders(a) for y in _orders(b)) or None
+        return result
+
+    def _take(self, item: Shape, other: Shape, unused: list[Shape]) -> bool | None:
+        if result := self._shapes(item, other):
+            unused.remove(other)
+        return result
+
+    def _relations(self, a: Shape, b: Shape) -> bool | None:
+        x, y = _difference(a), _difference(b)
+        if not x or not y:
+            return None
+        if x[0] != y[0]:
+            return False
+        if _squeezed(x[1]) == _squeezed(y[1]):
+            return True
+        factor = symbolic.ratio(x[1], y[1])
+        return None if factor is None else factor > 0 or (factor < 0 and x[0] in ("=", "\\ne"))
+
+    def _named(self, a: Shape, b: Shape) -> bool | None:
+        first, second = (re.fullmatch(r"(.+)\(([a-z])\)", shape.name) for shape in (a, b))
+        if first and second:  # f(z) = z is f(x) = x
+            swap = {first[2]: second[2], second[2]: first[2]}
+            renamed = re.sub(r"\\[a-zA-Z]+|[a-z]", lambda token: swap.get(token[0], token[0]), a.text)
+            return first[1] == second[1] and self._expressions(renamed, b.text)
+        if len(a.name) == len(b.name) == 1 and a.name.lower() != b.name.lower():
+            return bool(re.search("[a-z]", a.text)) and self._relations(a, b)
+        if len(a.name) > 2 and len(b.name) > 2 and a.name[:3].lower() != b.name[:3].lower():
+            return self._expressions(a.text, b.text) and None
+        return self._expressions(a.text, b.text)
+
+    def _expressions(self, a: str, b: str) -> bool | None:
+        (a, a_unit), (b, b_unit) = _without_unit(a), _without_unit(b)
+        if a_unit and a_unit != b_unit and (b_unit or units.is_foreign(a_unit, self.question)):
+            return False if self._expressions(a, b) else None
+        if "base" in self.question and ("_" in a) != ("_" in b):
+            a, b = (re.sub(r"(?<=\d)_\{\d+\}$", "", text) for text in (a, b))
+        if re.search(r"ratio|odds|比", self.question):
+            a, b = (re.sub(r"^([\d.]+) ?(?::|to) ?([\d.]+)$", r"\1/\2", text) for text in (a, b))
+        radians = "\\pi" in a + b
+        a, b = (_without_degrees(text, radians) for text in (a, b))
+        if _squeezed(a) == _squeezed(b):
+            return True
+        x, y = as_number(a), as_number(b)
+        if x and y and not x.unit and not y.unit:
+            return self.numbers(x, y)
+        if latex.has_words(a) or latex.has_words(b):
+            return (words(a) == words(b) and not re.search(r"[-+^/<>\\]", a + b)) or None
+        if any(re.fullmatch(r"-?\\infty|[\dA-F]+_\{\d+\}|[\d: ]+:[\d: ]+", text) for text in (a, b)):
+            return False
+        result = symbolic.equal(_for_parser(a), _for_parser(b))
+        if result is False and (x or y) and ("." in a + b or self.precision is not None or self.tolerance):
+            p, q = (n.value if n else symbolic.constant(_for_parser(t)) for n, t in ((x, a), (y, b)))
+            if p is not None and q is not None:
+                return self._values(p, x.text if x else "", q, y.text if y else "")
+        return result
+
+
+def _squeezed(text: str) -> str:
+    return re.sub(r"(?<!\d) | (?!\d|\\frac)", "", text)
+
+
+def _statement(text: str) -> tuple[str, str]:
+    """An answer's mathematics, and the condition in words that follows it."""
+    text = (
+        _FOR_ALL.sub("", latex.normal(_TEXT_UNIT.sub(lambda unit: " meters" * (unit[1] == "m"), text)), count=1) or text
+    )
+    condition = _CONDITION.search(text, 1)
+    return (text[: condition.start()], condition[0]) if condition else (text, "")
+
+
+def _readings(text: str) -> list[Shape]:
+    """`1,000` is a number, but might be a list of two."""
+    joined = re.sub(r"(?<![\d,.])[1-9]\d{0,2}(?:,\d{3})+(?![\d]|,\d)", lambda number: number[0].replace(",", ""), text)
+    return [shapes.parse(reading) for reading in dict.fromkeys((joined, text))]
+
+
+def _orders(shape: Shape) -> list[Sequence[Shape]]:
+    """Named values count in the order of their names, as in `y = 2, x = 1`, or as they are written."""
+    names = [item.name for item in shape.items]
+    if not all(names) or names == sorted(names):
+        return [shape.items]
+    by_name = sorted(shape.items, key=lambda item: item.name)
+    return [by_name] if set(names) <= set("xyz") or set(names) <= set("abc") else [shape.items, by_name]
+
+
+def _vector(shape: Shape) -> Shape:
+    """A matrix or a tuple as nested tuples whose brackets do not count."""
+    if shape.form == "matrix" and (len(shape.items) == 1 or all(len(row.items) == 1 for row in shape.items)):
+        return Shape("tuple", "<>", tuple(cell for row in shape.items for cell in row.items))
+    if shape.form in ("matrix", "tuple"):
+        return Shape("tuple", "<>", tuple(map(_vector, shape.items)))
+    return shape
+
+
+def _wordy(shape: Shape) -> bool:
+    return any(map(_wordy, shape.items)) or latex.has_words(shape.text) or "dots" in shape.text or "..." in shape.text
+
+
+def _difference(shape: Shape) -> tuple[str, str] | None:
+    """A relation as its sign and `left - right`."""
+    if shape.form == "expression" and shape.name:
+        shape = Shape("relation", "=", (Shape("expression", shape.name), replace(shape, name="")))
+    if shape.form != "relation" or _wordy(shape):
+        return None
+    left, right = (_for_parser(side.text) for side in shape.items)
+    return shape.text, f"{left}-({right})"
+
+
+def _without_unit(text: str) -> tuple[str, units.Unit | None]:
+    match = _TRAILING_UNIT.search(text)
+    return (text[: match.start()].strip(), units.unit_at(text, match.start())) if match else (text, None)
+
+
+def _without_degrees(text: str, radians: bool) -> str:
+    if radians or re.search(latex.FUNCTIONS, text):
+        return re.sub(r"([\d.]+) ?\^\\circ", r"(\\frac{\1\\pi}{180})", text)
+    return text.replace("^\\circ", "").strip()
+
+
+def _for_parser(text: str) -> str:
+    """Spells out what the parser would misread: `n(n+1)` as a call, `2(3)` as a mixed number, a repeating decimal."""
+    text = re.sub(r"(\d*)\.(\d*)\\overline\{(\d{1,30})\}", _repeating, text)
+    text = re.sub(
+        r"(\\[a-zA-Z]+(?:[_^]\{[^{}]*\})*)|([a-eh-zA-Z\d)]) ?(?=\()", lambda m: m[1] or m[2] + "\\cdot ", text
+    )
+    return re.sub(r"(?<=\d) ?(?=\\frac(?!\{\d+\}\{\d+\})|\\sqrt|\\binom)", r"\\cdot ", text).replace("\x1e", "\\\\")
+
+
+def _repeating(match: re.Match[str]) -> str:
+    return f"({match[1] or 0}.{match[2] or 0}+\\frac{{{match[3].lstrip('0') or 0}}}{{{'9' * len(match[3])}{'0' * len(match[2])}}})"

@@ -1,0 +1,140 @@
+"""Mathematics in a sentence, and one spelling for it. Nothing here needs sympy."""
+
+import re
+from functools import lru_cache
+
+from debategraph.answers import units
+from debategraph.answers.numerals import SUPERSCRIPTS
+from debategraph.answers.prose import UNDECIDED, Found, closing_brace, fold, without_labels
+
+FUNCTIONS = "arcsin|arccos|arctan|sinh|cosh|tanh|sin|cos|tan|cot|sec|csc|log|ln|exp"
+_SIGNS = {"π": "pi", "∞": "infty", "×": "cdot", "·": "cdot", "⋅": "cdot", "÷": "div", "≤": "le", "≥": "ge", "≠": "ne"}
+_SIGNS |= {"±": "pm", "∓": "mp", "∪": "cup", "∈": "in", "≈": "approx", "√": "sqrt", "θ": "theta", "α": "alpha"}
+_SIGNS |= {"β": "beta", "λ": "lambda", "∅": "emptyset", "ℝ": "mathbb{R}", "⩽": "le", "⩾": "ge"}
+_UNICODE = str.maketrans(
+    {sign: f"\\{name} " for sign, name in _SIGNS.items()}
+    | {
+        "°": "^\\circ ",
+        "，": ",",
+        "、": ",",
+        "；": ";",
+        "\u202f": " ",
+        "或": " or ",
+        "和": " and ",
+        "½": "\\frac{1}{2}",
+    }
+)
+_ATOM = r"(\\[a-zA-Z]+|[0-9a-zA-Z])"
+_REWRITES = [
+    (re.compile(pattern), replacement)
+    for pattern, replacement in [
+        (r"\\\\(?:\[\w{1,5}\])?", " \x1e "),  # rows, set aside so that no later rule splits the two backslashes
+        (r"(?<=\d)(?:,\\!\s?|\{,\}|\\,)(?=\d{3})", ""),
+        (r"\\(?:left|right|[bB]igg?[lr]?)(?![a-z])\.?|\\(?:display|text)style|\\limits|\\!|\\?\$|\\[()\[\]]|`", ""),
+        (r"\\[,;: ]|\\q?quad|~|\s", " "),
+        (r"\\(?:text(?:bf|it|rm|normal)?|math(?:rm|bf|it)|mbox|boxed|operatorname|boldsymbol) ?\{([^{}]*)\}", r" \1 "),
+        (r"\\[dtc](frac|binom)", r"\\\1"),
+        (r"\\([lg]e)q(?:slant)?(?![a-z])", r"\\\1 "),
+        (r"\\neq(?![a-z])", r"\\ne "),
+        (r"<=", r"\\le "),
+        (r">=", r"\\ge "),
+        (r"\\lt(?![a-z])", "<"),
+        (r"\\gt(?![a-z])", ">"),
+        (r"\+/-", r"\\pm "),
+        (r"(?<=[\w)}]) ?\*\* ?(?=[\w(-])", "^"),
+        (r"\\times|\*", r"\\cdot "),
+        (r"\\varnothing|\\\{ *\\\}", r"\\emptyset "),
+        (r"\\lbrace", r"\\{"),
+        (r"\\rbrace", r"\\}"),
+        (r"\\[lr]?vert", "|"),
+        (r"\\langle", "("),
+        (r"\\rangle", ")"),
+        (r"\\?%", r"\\%"),
+        (r"\^ ?\{ ?\\circ ?\}|\\degree| ?\bdegrees?\b", r"^\\circ "),
+        (rf"(?<![a-zA-Z\\])(sqrt|pi|{FUNCTIONS})(?![a-zA-Z])", r"\\\1"),
+        (r"(?<![a-zA-Z\\])(?:inf|infinity|oo)\b", r"\\infty"),
+        (r"\+ ?\\infty", r"\\infty"),
+        (r"(?<=[)\]]) ?U ?(?=[(\[])", r"\\cup "),
+        (r"(\\sqrt|\^) ?\(((?:[^()]|\([^()]*\))*)\)", r"\1{\2}"),
+        (r"(\\sqrt|\^) ?(-?\d+(?:\.\d+)?)", r"\1{\2}"),
+        (rf"(\\sqrt|\^|_) ?(?!\\circ|\\frac|\\sqrt){_ATOM}", r"\1{\2}"),
+        (rf"\\frac ?{_ATOM}", r"\\frac{\1}"),
+        (rf"(\\frac\{{[^{{}}]*\}}) ?{_ATOM}", r"\1{\2}"),
+        (r" +", " "),
+    ]
+]
+
+
+@lru_cache(maxsize=4096)
+def normal(text: str) -> str:
+    """LaTeX or plain-text mathematics in one spelling, with the rows of a matrix ended by \\x1e."""
+    text = re.sub("[⁰¹²³⁴-⁹⁻⁺ⁿ]+", lambda raised: f"^{{{raised[0].translate(SUPERSCRIPTS)}}}", fold(text))
+    text = text.translate(_UNICODE).strip(" *")
+    for pattern, replacement in _REWRITES:
+        text = pattern.sub(replacement.replace("\x1e", "\x00"), text)
+    return text.strip(" .,;。").replace("\x00", "\x1e")
+
+
+_MATH_WORD = rf"(?:sqrt|pi|inf|infinity|{FUNCTIONS})\b"
+_PROSE = re.compile(
+    r"\\(?:text\w{0,6}|mathrm|mbox|begin|end|operatorname)\s?\{[^{}]{0,200}\}|\\[a-zA-Z]+|"
+    rf"(?P<word>(?<![\w^])(?!{_MATH_WORD})(?:[A-Za-z][a-z']{{2,30}}(?![\d(^_])|(?:[Ii][sntf]|[Ss]o|[Ww]e|[Aa][stn]|o[fr]|to|b[ey]|[Mm]y)\b|I(?= [a-z]))"
+    r"|[\u3040-\u30ff\u4e00-\u9fff\u0400-\u04ff]+|[，；]|:(?=\s))"
+)
+_DELIMITED = re.compile(
+    r"\$\$(.{1,2000}?)\$\$|(?<!\\)\$([^$]{1,2000})(?<!\\)\$|\\\((.{1,2000}?)\\\)|\\\[(.{1,2000}?)\\\]", re.S
+)
+_LINK = re.compile(r"[\s,*]{0,4}(?:and|or|或|和|、)?[\s*]{0,4}")
+_COMMENT = re.compile(
+    r",? \(?(?:which|because|since|as|not|approximately|about|roughly|or about|i\.e|where|when|for)\b|\s\((?=[a-z]{3,} )"
+)
+_DOUBT = re.compile(r"\b(?:either|maybe|perhaps|possibly|could be|might be)\b|可能", re.I)
+_UNIT = re.compile(rf"\s(?:{units.NAMES})", re.I)
+_EDGES = " \t\r\n*`,:;。"
+
+
+def has_words(text: str) -> bool:
+    return any(match["word"] for match in _PROSE.finditer(text))
+
+
+def _runs(text: str) -> list[tuple[int, int]]:
+    """The stretches of mathematics between words. `and`, `or` and commas join them."""
+    spans, start = [], 0
+    hidden = _DELIMITED.sub(lambda match: "0" * len(match[0]), text)
+    for a, b in [*(word.span() for word in _PROSE.finditer(hidden) if word["word"]), (len(text), len(text))]:
+        part = text[start:a]
+        first, last = start + len(part) - len(part.lstrip(_EDGES)), start + len(part.rstrip(_EDGES + "."))
+        if re.search(r"[\d\\π∞√=+^]|^\$?[b-z]\$?$|[a-z] ?[-/] ?[a-z]", text[first:last]):
+            if spans and _LINK.fullmatch(text, spans[-1][1], first):
+                first = spans.pop()[0]
+            spans.append((first, last))
+        start = b
+    return spans
+
+
+def unwrapped(text: str) -> str:
+    """Mathematics without its delimiters, boxes and markdown."""
+    while (box := re.search(r"\\(?:boxed|fbox)\s?\{", text)) and (end := closing_brace(text, box.end())) is not None:
+        text = text[: box.start()] + text[box.end() : end] + text[end + 1 :]
+    text = re.sub(r"(?<!\\)(?:\$|\\[()\[\]])|`|(?<![\w)}])\*\*|\*\*(?![\w(-])", "", text)
+    return re.sub(
+        r"^(?:\\[,; ]|\s)+|(?:(?<!\\)\\[,; ]|(?<!right)(?<!\.\.)\.|[ ,])$", "", " ".join(text.split())
+    ).strip()
+
+
+def read_math(text: str, *, marked: bool) -> Found | None:
+    """The expression that a sentence puts forward: the first after a marker, and otherwise the last."""
+    if _DOUBT.search(text) and re.search(r"\bor\b|或", text):
+        return UNDECIDED
+    text = without_labels(text)
+    runs = _runs(text)
+    if not runs:
+        return None
+    if comment := _COMMENT.search(text, runs[0][1]):
+        concludes = re.search(r"\b(?:so|therefore|thus|gives|we get)\b", text[comment.end() :])
+        runs = runs if concludes and not marked else [run for run in runs if run[0] < comment.start()]
+    start, end = runs[0 if marked else -1]
+    if (unit := _UNIT.match(text, end)) and len(unit[0]) > 3:
+        end = unit.end()
+    answer = unwrapped(text[start:end])
+    return Found(answer.removesuffix("(").strip(), start, end) if answer else None

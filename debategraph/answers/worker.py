@@ -1,0 +1,112 @@
+"""The child process that runs math-verify. It is run as a script, and reads one JSON request a line.
+
+`[latex]` asks for an expression's values at fixed points. `[gold, answer]` asks math-verify to compare two.
+"""
+
+import contextlib
+import json
+import logging
+import random
+import re
+import signal
+import sys
+from typing import Any
+
+POINTS = 8
+DIGITS = 70
+
+
+def _only_numerals(text: str, *_: object, **__: object) -> Any:
+    """Stands in for sympy's `parse_expr`, which calls `eval`. The LaTeX parser sends it each numeral."""
+    import sympy
+
+    if not re.fullmatch(r"-?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?", text):
+        raise ValueError("not a numeral")
+    return sympy.Rational(text)
+
+
+def _parse(latex: str) -> Any:
+    import sympy
+    from latex2sympy2_extended.latex2sympy2 import ConversionConfig, latex2sympy
+
+    config = ConversionConfig(lowercase_symbols=False)
+    parsed = latex2sympy(latex, normalization_config=None, conversion_config=config)
+    return parsed.xreplace({symbol: sympy.I for symbol in parsed.free_symbols if symbol.name == "i"})
+
+
+def _sample(name: str, point: int, whole: bool) -> Any:
+    """A variable's value, the same in every expression. Counters are whole, and the last point is negative."""
+    import sympy
+
+    draw = random.Random(f"{name} {point}")
+    if whole:
+        return sympy.Integer(random.Random(name).sample(range(2, 2 + POINTS), POINTS)[point] + 7 * (name == "n"))
+    return sympy.Rational(draw.randrange(30, 700), 101) * (-1 if point == POINTS - 1 else 1)
+
+
+def _value(expression: Any, point: int) -> list[str] | None:
+    at = {s: _sample(s.name, point, s.name in ("n", "m", "k")) for s in expression.free_symbols}
+    value = expression.subs(at).doit()
+    if value.is_Rational and max(abs(value.p), value.q).bit_length() < 200_000:
+        return ["exact", hex(value.p), hex(value.q)]
+    parts = value.evalf(DIGITS).as_real_imag()
+    if not all(part.is_Number and part.is_finite for part in parts):
+        return None
+    # A sum that cancels to nothing comes back as a tiny number with no correct digit.
+    return ["near", *(str(part) if part.is_Float and part._prec > 100 else "0" for part in parts)]
+
+
+def _values(latex: str) -> dict[str, Any] | None:
+    import sympy
+
+    expression = _parse(latex)
+    if not isinstance(expression, sympy.Expr) or expression.is_Matrix:
+        return {"values": [], "signed": False}
+    if expression.free_symbols:
+        values = [_value(expression, point) for point in range(POINTS)]
+    else:
+        values = [_value(expression, 0)] * POINTS
+    signed = expression.has(sympy.Abs) or bool(re.search(r"\\sqrt\{[^{}]*\^", latex))
+    return {"values": values, "signed": signed}
+
+
+def _answer(request: list[str]) -> object:
+    from math_verify import verify
+
+    if len(request) == 1:
+        return _values(request[0])
+    gold, answer = map(_parse, request)
+    return bool(verify(gold, answer, float_rounding=30, numeric_precision=60, timeout_seconds=None))
+
+
+def _limit_cpu(seconds: float) -> None:
+    """Has the kernel end this process, which works inside a C loop too, and after the parent is gone."""
+    if hasattr(signal, "setitimer"):
+        signal.setitimer(signal.ITIMER_PROF, seconds)
+
+
+def main(seconds: float) -> None:
+    replies, sys.stdout = sys.stdout, sys.stderr
+    logging.disable()
+    import math_verify.parser
+    import sympy.parsing.sympy_parser
+
+    sympy.parsing.sympy_parser.parse_expr = math_verify.parser.parse_expr = _only_numerals
+    _answer([r"\frac{\sqrt{x}+1}{2}"])  # the parser builds its tables on first use
+    with contextlib.suppress(ImportError, ValueError, OSError):
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_DATA, (2 << 30, 2 << 30))
+    print("true", file=replies, flush=True)
+    for line in sys.stdin:
+        _limit_cpu(seconds)
+        try:
+            reply = _answer(json.loads(line))
+        except Exception:
+            reply = None
+        _limit_cpu(0)
+        print(json.dumps(reply), file=replies, flush=True)
+
+
+if __name__ == "__main__":
+    main(float(sys.argv[1]))
