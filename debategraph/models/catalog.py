@@ -22,9 +22,9 @@ class Access(BaseModel):
 
     base_url: str | None = None
     models_file: Path | None = None
-    timeout: float = Field(TIMEOUT, gt=0, allow_inf_nan=False)
+    timeout: float = Field(default=TIMEOUT, gt=0, allow_inf_nan=False)
     """Seconds that one attempt at a reply may take."""
-    retries: int = Field(RETRIES, ge=0)
+    retries: int = Field(default=RETRIES, ge=0)
     """How often a failed request is tried again. It also sets how long a server that went away is waited for."""
 
     @field_validator("base_url")

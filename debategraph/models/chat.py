@@ -41,9 +41,10 @@ class ChatBackend(Backend):
 
     def __init__(self, model: BaseChatModel, *, label: str | None = None, retries: int = RETRIES) -> None:
         self._binding = model if isinstance(model, RunnableBinding) else None
-        self.model: BaseChatModel = self._binding.bound if self._binding else model
-        if not isinstance(self.model, BaseChatModel):
+        bare: object = self._binding.bound if self._binding else model
+        if not isinstance(bare, BaseChatModel):
             raise InputError(f"A seat takes a model's name or a LangChain chat model, not {type(model).__name__}.")
+        self.model = bare
         self._bound: dict[str, Any] = dict(self._binding.kwargs) if self._binding else {}
         self._fields = type(self.model).model_fields
         # The client knows of OPENAI_BASE_URL, which shows in no field.

@@ -32,7 +32,7 @@ class Trace:
 
     async def token(self, text: str) -> None:
         if self._run is not None:
-            piece = AIMessageChunk(text, id=f"lc_run--{self._run.run_id}")
+            piece = AIMessageChunk(content=text, id=f"lc_run--{self._run.run_id}")
             await self._run.on_llm_new_token(text, chunk=ChatGenerationChunk(message=piece))
 
     async def __aenter__(self) -> "Trace":

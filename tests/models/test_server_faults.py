@@ -102,6 +102,12 @@ async def test_one_bad_request_fails_alone(fault, tries):
     assert len(server.requests) == 7 + tries
 
 
+async def test_with_no_retries_a_bad_gateway_fails_one_request_only():
+    with StubServer(["42", error(502), "42"]) as server:
+        results = await many(served(server, retries=0), 3, at_once=1)
+    assert [type(result) is CallError for result in results] == [False, True, False]
+
+
 async def test_random_failures_fail_nothing():
     chance = random.Random(0)
     faults = [error(500), error(502), error(503), error(429), DROP, error(200, code=500)]

@@ -167,7 +167,9 @@ class _Call(Generic[R]):
         self._first_fault = self._first_fault or now
         silence = now - max(self._first_fault, model.last_reply)
         patience = _PATIENCE_A_RETRY * model.retries
-        others_served, self._last_fault = model.last_reply > self._last_fault, now
+        others_served, self._last_fault = model.last_reply > self._last_fault > 0, now
+        if fault.kind is Kind.DOWN and not model.retries:
+            fault.kind = Kind.FAILED  # one bad gateway is no proof that the server is gone
         if fault.kind is Kind.THROTTLED:
             endpoint.warn_once("throttled", "is throttling, so requests wait and fewer are sent at once.")
             gave_up = silence >= 2 * patience and self._faults[fault.kind] > min(model.retries, 2)

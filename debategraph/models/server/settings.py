@@ -56,9 +56,9 @@ class Replica(_Strict):
     api_key: SecretStr | None = None
     api_key_env: str | None = None
     headers: dict[str, SecretStr] = {}
-    concurrency: int | None = Field(None, ge=1)
-    requests_per_minute: float | None = Field(None, gt=0)
-    tokens_per_minute: float | None = Field(None, gt=0)
+    concurrency: int | None = Field(default=None, ge=1)
+    requests_per_minute: float | None = Field(default=None, gt=0)
+    tokens_per_minute: float | None = Field(default=None, gt=0)
 
     def stated_key(self) -> str | None:
         if self.api_key is not None:
@@ -74,12 +74,12 @@ class Replica(_Strict):
 
 class ModelSettings(Replica):
     replicas: list[Replica] = []
-    timeout: float | None = Field(None, gt=0)
+    timeout: float | None = Field(default=None, gt=0)
     price: Price | None = None
-    parameters: float | None = Field(None, gt=0)
-    temperature: float | None = Field(None, ge=0)
-    top_p: float | None = Field(None, gt=0, le=1)
-    max_tokens: int | None = Field(None, ge=1)
+    parameters: float | None = Field(default=None, gt=0)
+    temperature: float | None = Field(default=None, ge=0)
+    top_p: float | None = Field(default=None, gt=0, le=1)
+    max_tokens: int | None = Field(default=None, ge=1)
     extra_body: dict[str, JsonValue] = {}
     vision: bool | None = None
     logprobs: bool | None = None
@@ -99,7 +99,7 @@ class ModelSettings(Replica):
 
     def places(self, label: str, url: str | None) -> list[Replica]:
         """The replicas with nothing left out. `url` serves where the file names none."""
-        common = {"model": label, "base_url": url} | _stated(self)
+        common: dict[str, Any] = {"model": label, "base_url": url} | _stated(self)
         return [Replica.model_construct(**common | _stated(replica)) for replica in self.replicas or [Replica()]]
 
     def laid_over(self, info: ModelInfo) -> ModelInfo:

@@ -75,10 +75,8 @@ def read_reply(body: Any, headers: Mapping[str, str], request: Request, seconds:
     """Raises `Fault` if the body of a 200 holds no reply."""
     choice = _choice(body, headers)
     message = choice["message"]
-    content, reasoning = (
-        message.get("content") or "",
-        message.get("reasoning_content") or message.get("reasoning") or "",
-    )
+    content: Any = message.get("content")
+    reasoning = message.get("reasoning_content") or message.get("reasoning") or ""
     if isinstance(content, list):
         content, reasoning = _blocks(content, "text"), reasoning or _blocks(content, "thinking")
     refusal = message.get("refusal")
