@@ -11,19 +11,12 @@ def named_word(reply: str, words: Sequence[str]) -> str | None:
 
     Only whole words count, so "not" and "know" are not "no". Nor does one that runs on into a phrase: "no mention".
     """
-    text = without_thinking(reply)
-    standing = re.findall(rf"(?<![\w-])({'|'.join(words)})(?![\w-]|[ \t]+\w)", text, re.IGNORECASE)
-    found = {word.lower() for word in standing}
-    if len(found) == 1:
-        return found.pop()
-    marked = re.findall(rf"\b(?:answer|verdict|final)(?: is|\W*:)\W*({'|'.join(words)})\b", text, re.IGNORECASE)
-    opening = re.match(
-        rf"\W*({'|'.join(words)})(?:\W*\n|[*_ ]*[,.:;!]| (?:because|they|it|the)\b)", text, re.IGNORECASE
-    )
+    text, word = without_thinking(reply).lower(), f"({'|'.join(words)})"
+    standing: set[str] = set(re.findall(rf"(?<![\w-]){word}(?![\w-]|[ \t]+\w)", text))
+    if len(standing) == 1:
+        return standing.pop()
+    marked: list[str] = re.findall(rf"\b(?:answer|verdict|final)(?: is|\W{{0,4}}:)\W*{word}\b", text)
     if marked:
-        return str(marked[-1]).lower()
-    return (
-        str(opening[1]).lower()
-        if opening and not re.match(rf"\W*({'|'.join(words)})\b", text[opening.end() :], re.I)
-        else None
-    )
+        return marked[-1]
+    opening = re.match(rf"\W*{word}(?:[*_ ]*[\n,.:;!]| (?:because|they|it|the)\b)(?!\W*{word}\b)", text)
+    return opening[1] if opening else None

@@ -5,8 +5,9 @@ from random import Random
 
 from langgraph.graph import END
 
+from debategraph.graphs.spec import Spec
 from debategraph.nodes.node import Rule, Update
-from debategraph.nodes.rounds import DebateGraph
+from debategraph.nodes.rounds import DebateGraph, converged
 from debategraph.state import DebateState, Question, Turn, Verdict
 
 PERSONAS = ("none", "fixed")
@@ -17,6 +18,16 @@ def seeded(question: Question, *purpose: object) -> Random:
     """Randomness that a resume, a replay and a fork all repeat."""
     seed = repr([question["text"], question.get("choices"), question.get("images"), *purpose])
     return Random(seed.encode(errors="replace"))
+
+
+def closing_rounds(spec: Spec, last_round: int) -> Rule[Update]:
+    """A `close_round` that notes `stopped` when `stop=converged` ends the debate before its last round."""
+
+    def close(state: DebateState) -> Update:
+        agreed = spec.stop == "converged" and state["round"] < last_round and converged(state)
+        return {"round": state["round"] + 1, "notes": {"stopped": "converged"} if agreed else {}}
+
+    return Rule(close)
 
 
 def gave_no_json(turn: Turn) -> bool:

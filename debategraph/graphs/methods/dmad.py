@@ -8,13 +8,13 @@ from langchain_core.runnables import RunnableConfig
 from debategraph.answers import extract
 from debategraph.graphs.endings import add_ending, ending_calls
 from debategraph.graphs.flow import ANY, Flow
-from debategraph.graphs.methods._common import PERSONAS
+from debategraph.graphs.methods._common import PERSONAS, closing_rounds
 from debategraph.graphs.prompts import shown
 from debategraph.graphs.spec import Section, Spec
 from debategraph.graphs.team import Cast, Team
 from debategraph.nodes.agent import Agent
 from debategraph.nodes.node import Node, Rule, Update
-from debategraph.nodes.rounds import DebateGraph, converged, latest, new_debate, said
+from debategraph.nodes.rounds import DebateGraph, latest, new_debate, said
 from debategraph.nodes.sandbox import find_program, require_sandbox, run_program
 from debategraph.nodes.turn import take_turn
 from debategraph.state import DebateState, Question, Turn
@@ -42,7 +42,7 @@ PROMPTS = {
     "from_sub_questions": "{{ question }}\n\nAnswer from the image and your sub-answers. " + _FROM_NOTES,
     "runnable": "Write a short Python program in a ```python block that leaves the result in `ans`. It will be run, "
     "with no files, network or third-party packages.",
-    "revise": '{% for peer in peers %}{{ peer.speaker }}, using {{ peer.strategy }}, wrote:\n'
+    "revise": "{% for peer in peers %}{{ peer.speaker }}, using {{ peer.strategy }}, wrote:\n"
     '"""\n{{ peer.text }}\n"""\n\n'
     "{% endfor %}Check your last solution{% if peers %} against these{% endif %}. Keep to your own method, and change "
     "your answer only for a real gain.\n\n{{ task }}",
@@ -157,10 +157,6 @@ def dmad(spec: Spec, team: Team) -> DebateGraph:
     def hand_over(state: DebateState, *, to: int) -> str:
         return "close_round" if state["round"] == 1 else door(state, to)
 
-    def close(state: DebateState) -> Update:
-        agreed = spec.stop == "converged" and state["round"] < spec.rounds and converged(state)
-        return {"round": state["round"] + 1, "notes": {"stopped": "converged"} if agreed else {}}
-
     def next_round(state: DebateState) -> list[str]:
         over = state["round"] > spec.rounds or "stopped" in state["notes"]
         return [ending.route(state)] if over else start_round(state)
@@ -175,10 +171,12 @@ def dmad(spec: Spec, team: Team) -> DebateGraph:
             graph.add_conditional_edges(agent.name, Rule(partial(hand_over, to=to)), [*doors[to], "close_round"])
         else:
             graph.add_edge(agent.name, "close_round")
-    graph.add_node("close_round", Rule(close), defer=True)
+    graph.add_node("close_round", closing_rounds(spec, spec.rounds), defer=True)
     ending = add_ending(graph, cast)
-    graph.add_conditional_edges("open", Rule(start_round), entrances)
-    graph.add_conditional_edges("close_round", Rule(next_round), [*(doors[0] if hybrid else entrances), *ending.nodes])
+    graph.add_conditional_edges("open", Rule[Any](start_round), entrances)
+    graph.add_conditional_edges(
+        "close_round", Rule[Any](next_round), [*(doors[0] if hybrid else entrances), *ending.nodes]
+    )
     return graph
 
 

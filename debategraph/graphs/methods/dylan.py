@@ -1,0 +1,193 @@
+"""Liu et al.: agents rate one another, stop at a supermajority, and are pruned to the best by a ranker."""
+
+import re
+from collections import defaultdict
+from typing import Any
+
+from langchain_core.runnables import RunnableConfig
+
+from debategraph.answers import without_thinking
+from debategraph.graphs.endings import add_ending, ending_calls
+from debategraph.graphs.flow import ANY, Flow
+from debategraph.graphs.methods._common import PERSONAS, add_report, gave_no_json, seeded
+from debategraph.graphs.prompts import shown
+from debategraph.graphs.spec import Spec
+from debategraph.graphs.team import Cast, Team
+from debategraph.nodes.agent import Agent
+from debategraph.nodes.aggregator import head_counts
+from debategraph.nodes.node import Node, Rule, Update
+from debategraph.nodes.rounds import DebateGraph, close_round, new_debate, said
+from debategraph.nodes.selector import KEPT, ranker
+from debategraph.nodes.turn import take_turn
+from debategraph.state import DEBATER, DebateState, Question, Turn, Verdict
+
+SPEC = Spec.of(
+    name="dylan",
+    builder="dylan",
+    description="Agents rate one another, stop at a supermajority, and are pruned to the best by a ranker.",
+    agents=4,
+    rounds=3,
+    personas="fixed",
+    memory="last_round",
+    prune={"after": 2, "keep": 2},
+    stop="supermajority",
+)
+
+PROMPTS = {
+    "rate": "{{ question }}\n\n{% for reply in replies %}Solution {{ loop.index }}:\n{{ reply.text }}\n\n{% endfor %}"
+    "All of these may be wrong. Work the question out yourself. Then rate each solution from 1 to 5, in order, on one "
+    "line `Ratings: [...]`. {{ final }}",
+}
+
+_RATINGS = re.compile(r"\bratings?[*: ]{1,6}\[?([\d.,; ]{1,4000})", re.IGNORECASE)
+
+
+def _heard(state: DebateState, before: int) -> list[Turn]:
+    """The replies of the last round before this one in which anyone spoke, less those of pruned agents."""
+    kept = state["notes"].get(KEPT)
+    turns = [turn for turn in said(state, before=before) if kept is None or turn["speaker"] in kept]
+    last = max((turn["round"] for turn in turns), default=0)
+    return sorted((turn for turn in turns if turn["round"] == last), key=lambda turn: turn["seat"])
+
+
+def _standing(state: DebateState) -> list[Turn]:
+    return _heard(state, state["round"] + 1)
+
+
+def _shuffled(state: DebateState, turns: list[Turn], reader: str) -> list[Turn]:
+    return seeded(state["question"], "shown", state["round"], reader).sample(turns, len(turns))
+
+
+def _ratings(text: str, rated: list[Turn]) -> dict[str, float]:
+    """Each reply's share of a rater's marks. Without one mark a reply, the shares are equal."""
+    lines = _RATINGS.findall(without_thinking(text))
+    marks = [min(max(float(mark), 1), 5) for mark in re.findall(r"\d+(?:\.\d+)?", lines[-1])] if lines else []
+    if len(marks) != len(rated):
+        marks = [1] * len(rated)
+    return {turn["speaker"]: mark / sum(marks) for turn, mark in zip(rated, marks, strict=True)}
+
+
+def _importance(state: DebateState, verdict: Verdict, names: list[str]) -> dict[str, float]:
+    """The last holders of the final answer share a credit of 1, which flows back along the ratings."""
+    final = [turn["speaker"] for turn in _standing(state)]
+    holders = [name for name in final if name not in verdict["dissent"]]
+    credit = {name: 1 / len(holders) for name in holders}
+    totals = dict.fromkeys(names, 0.0)
+    for number in sorted({turn["round"] for turn in said(state)}, reverse=True):
+        earlier: dict[str, float] = defaultdict(float)
+        for turn in said(state):
+            if turn["round"] == number and (own := credit.get(turn["speaker"], 0.0)):
+                totals[turn["speaker"]] += own
+                for name, part in turn.get("data", {}).get("ratings", {}).items():
+                    earlier[name] += own * part
+        credit = earlier
+    return {name: round(total, 6) for name, total in totals.items()}
+
+
+def _agent(cast: Cast, agent: Agent) -> Node[DebateState, Update]:
+    async def node(state: DebateState, config: RunnableConfig) -> Update:
+        rated = _shuffled(state, _heard(state, state["round"]), agent.name)
+        prompt = cast.prompts.render("rate", state, replies=shown(rated)) if rated else cast.opening(state, agent.seat)
+        turn = await take_turn(agent, prompt, state, config)
+        if rated:
+            turn["data"] = {**turn.get("data", {}), "ratings": _ratings(turn["text"], rated)}
+        return {"turns": [turn]}
+
+    return Node(node, agent.name)
+
+
+def _supermajority(active: int) -> int:
+    return 2 * active // 3 + 1
+
+
+def _prunes_after(spec: Spec) -> int | None:
+    prune = spec.interaction.prune
+    return prune.after if prune and spec.agents > max(3, prune.keep) and prune.after < spec.rounds else None
+
+
+def dylan(spec: Spec, team: Team) -> DebateGraph:
+    cast = Cast(spec, team)
+    agents, prune, prunes_after = cast.debaters(), spec.interaction.prune, _prunes_after(spec)
+    names = [agent.name for agent in agents]
+
+    def lacking(state: DebateState) -> int:
+        """How many more must join this round's commonest answer to stop the debate."""
+        active = len(state["notes"].get(KEPT, names))
+        if spec.stop == "never" or state["question"].get("kind") == "open":
+            return active + 1
+        spoken = [turn for turn in said(state) if turn["round"] == state["round"]]
+        return _supermajority(active) - max(head_counts(state["question"], spoken), default=0)
+
+    def next_speakers(state: DebateState) -> list[str]:
+        """As many at once as could just stop the debate, which makes no call that speaking one by one would save."""
+        order = seeded(state["question"], "order", state["round"]).sample(names, len(names))
+        done = {
+            turn["speaker"] for turn in state["turns"] if (turn["round"], turn["role"]) == (state["round"], DEBATER)
+        }
+        return [name for name in order if name in state["notes"].get(KEPT, names) and name not in done][
+            : lacking(state)
+        ]
+
+    def count(state: DebateState) -> Update:
+        return {"notes": {"stopped": "supermajority"}} if lacking(state) <= 0 else {}
+
+    def next_step(state: DebateState) -> list[str]:
+        if "stopped" not in state["notes"]:
+            if waiting := next_speakers(state):
+                return waiting
+            if state["round"] < spec.rounds:
+                return ["ranker" if state["round"] == prunes_after else "close_round"]
+        return [ending.route(state)]
+
+    def candidates(state: DebateState) -> list[Turn]:
+        return _shuffled(state, _standing(state), "ranker")
+
+    def rank(state: DebateState) -> str:
+        return cast.prompts.render("ranking", state, replies=shown(candidates(state)), keep=prune and prune.keep)
+
+    graph = new_debate()
+    for agent in agents:
+        graph.add_node(agent.name, _agent(cast, agent))
+        graph.add_edge(agent.name, "count")
+    graph.add_node("count", Rule(count))
+    graph.add_node("close_round", close_round)
+    pruning = ["ranker"] if prunes_after else []
+    if prune and pruning:
+        graph.add_node("ranker", ranker(cast.role("ranker"), rank, keep=prune.keep, among=candidates))
+        graph.add_edge("ranker", "close_round")
+    report = add_report(
+        graph,
+        lambda state: any(gave_no_json(turn) for turn in state["turns"] if turn["role"] == "ranker"),
+        lambda state, verdict: {"importance": _importance(state, verdict, names)},
+    )
+    ending = add_ending(graph, cast, among=_standing, then=report)
+    graph.add_conditional_edges("open", Rule[Any](next_speakers), names)
+    graph.add_conditional_edges(
+        "close_round", Rule[Any](lambda state: next_speakers(state) or ["count"]), [*names, "count"]
+    )
+    graph.add_conditional_edges("count", Rule[Any](next_step), [*names, *pruning, "close_round", *ending.nodes])
+    return graph
+
+
+def calls(spec: Spec, question: Question) -> tuple[int, int]:
+    prune, after = spec.interaction.prune, _prunes_after(spec)
+    left = prune.keep if prune and after else spec.agents
+    count = spec.agents * after + 1 + left * (spec.rounds - after) if after else spec.agents * spec.rounds
+    fewest, most = ending_calls(spec, question, voters=left)
+    stops = spec.stop != "never" and question.get("kind") != "open"
+    return (_supermajority(spec.agents) if stops else count) + fewest, count + most
+
+
+FLOW = Flow(
+    SPEC,
+    dylan,
+    calls,
+    prompts=PROMPTS,
+    roles=("ranker",),
+    honours={
+        **dict.fromkeys(("agents", "rounds", "prune", "prune_after", "keep"), ANY),
+        "personas": PERSONAS,
+        "stop": ("supermajority", "never"),
+        "resolution": ("vote", "judge", "selection", "synthesis"),
+    },
+)
