@@ -24,6 +24,10 @@ def _no_truth_value(value: object) -> object:
     return value
 
 
+def _listed(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
 Count = Annotated[int, BeforeValidator(_no_truth_value)]
 Amount = Annotated[float, BeforeValidator(_no_truth_value)]
 
@@ -46,7 +50,7 @@ class Seat(Section):
     temperature: Amount | None = Field(None, ge=0, le=2)
     top_p: Amount | None = Field(None, gt=0, le=1)
     max_tokens: Count | None = Field(None, ge=1, le=1_000_000)
-    tools: tuple[str, ...] | None = None
+    tools: Annotated[tuple[str, ...], BeforeValidator(_listed)] | None = None
     """LangChain tools, each as module:attribute."""
     weight: Amount | None = Field(None, ge=0)
     """Multiplies its confidence in a weighted vote."""
@@ -170,6 +174,17 @@ class Spec(Section):
             return defaults
         own = seats[index % len(seats)].model_dump(exclude_none=True, exclude={"name"} if index >= len(seats) else None)
         return defaults.model_copy(update=own)
+
+    def all_seats(self) -> list[Seat]:
+        """The settings of the debaters, each kind once, and of the other roles."""
+        people = self.participants
+        return [*map(self.seat, range(min(len(people.seats), self.agents) or 1)), *people.roles.values()]
+
+    @property
+    def interacts(self) -> bool:
+        """False where every debater answers once and alone."""
+        in_turn = self.agents > 1 and self.interaction.protocol == "sequential"
+        return self.builder is not None or self.rounds > 1 or in_turn
 
     @property
     def agents(self) -> int:

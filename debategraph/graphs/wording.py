@@ -37,7 +37,9 @@ SHARED = {
     ),
     "opening": _MEMORIES + "{{ question }}\n\n" + CLOSING,
     "update": (
-        HEARD + "{% if peers or summary %}Take the others' views as advice, check them, and answer again."
+        _MEMORIES
+        + HEARD
+        + "{% if peers or summary %}Take the others' views as advice, check them, and give your answer."
         "{% else %}Check the work with care, and answer again.{% endif %}\n\n{{ question }}\n\n" + CLOSING
     ),
     "judge": (

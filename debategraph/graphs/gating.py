@@ -1,0 +1,68 @@
+"""Putting a gate before any method."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from langgraph.graph import END
+
+from debategraph.errors import TopologyError
+from debategraph.graphs.spec import Gate, Spec
+from debategraph.graphs.team import Cast
+from debategraph.nodes.confidence import measuring
+from debategraph.nodes.gate import GATEKEEPER, gate, skip_debate
+from debategraph.nodes.node import Node, Rule, Update
+from debategraph.nodes.rounds import DebateGraph
+from debategraph.nodes.turn import speak
+from debategraph.state import DebateState
+
+
+def gate_calls(settings: Gate) -> int:
+    return settings.samples if settings.confidence == "agreement" else 1
+
+
+def reused_seats(spec: Spec) -> int:
+    """How many debaters' openings are the gate's replies. One who would have read another cannot be a sample."""
+    if spec.gate is None or not spec.gate.reuse:
+        return 0
+    return 1 if spec.interaction.protocol == "sequential" else min(gate_calls(spec.gate), spec.agents)
+
+
+def add_gate(graph: DebateGraph, cast: Cast, openings: Sequence[Node[DebateState, Update]] = ()) -> DebateGraph:
+    """Moves all that follows `open` behind the spec's gate, if it has one. `openings` stand in for its first calls."""
+    settings = cast.spec.gate
+    if settings is None:
+        return graph
+    count = gate_calls(settings)
+    keepers = [GATEKEEPER] if count == 1 else [f"{GATEKEEPER}_{number}" for number in range(1, count + 1)]
+    if "open" not in graph.nodes:
+        raise TopologyError("A gate stands after the node `open`, which this graph lacks. Start from new_debate().")
+    for name in sorted({*keepers, "gate", "skip", "debate"} & set(graph.nodes)):
+        raise TopologyError(f"The gate needs the node name {name!r}, which this graph uses. Rename that node.")
+
+    graph.add_node("debate", Rule(_nothing))
+    graph.edges = {("debate" if start == "open" else start, end) for start, end in graph.edges}
+    if "open" in graph.branches:
+        graph.branches["debate"] = graph.branches.pop("open")
+
+    prompt = partial(cast.opening, stated=settings.confidence == "stated")
+    for index, name in enumerate(keepers):
+        if index < len(openings):
+            graph.add_node(name, openings[index])
+        else:
+            agent = cast.role(GATEKEEPER, name)
+            graph.add_node(name, speak(agent, prompt, **{**measuring(settings.confidence, agent), "role": GATEKEEPER}))
+        graph.add_edge("open", name)
+        graph.add_edge(name, "gate")
+    graph.add_node("gate", gate(settings.confidence, settings.threshold, inclusive=settings.inclusive))
+    graph.add_node("skip", skip_debate)
+    graph.add_conditional_edges("gate", Rule(_past_the_gate), ["skip", "debate"])
+    graph.add_edge("skip", END)
+    return graph
+
+
+def _nothing(state: DebateState) -> Update:
+    return {}
+
+
+def _past_the_gate(state: DebateState) -> str:
+    return "skip" if state["notes"]["skipped"] else "debate"
