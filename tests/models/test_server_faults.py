@@ -159,6 +159,19 @@ async def test_all_requests_keep_the_wait_that_one_was_given():
     assert min(seen.at for seen in server.requests[1:]) >= server.requests[0].at + 0.5
 
 
+async def test_a_pause_ends_for_all_requests_at_once():
+    wait = error(429, headers={"Retry-After": "0.3"})
+    with StubServer([wait, wait, "42"]) as server:
+        backend = served(server)
+        throttle = backend.replicas[0].endpoint.throttle
+        first = asyncio.create_task(backend.complete(ask()))
+        while not throttle.paused_until:
+            await asyncio.sleep(0.01)
+        throttle.places.resize(40)
+        await asyncio.gather(first, many(backend, 30))
+    assert len(server.connections) == 31  # none waited for a second pause, and so none reused another's
+
+
 async def test_throttling_lowers_the_requests_in_flight_until_it_ends():
     room, serving = 4, set()
 

@@ -105,6 +105,11 @@ class Throttle:
 
     async def _wait_for_turn(self, request: Request) -> int:
         paces = [pace for pace in (self._requests, self._tokens) if pace]
+        if not paces:
+            # All leave together. In single file, one early refusal would hold the rest back for another pause.
+            while (wait := self.paused_until - time.monotonic()) > 0:
+                await asyncio.sleep(wait)
+            return 0
         async with self._door:
             while (wait := max([self.paused_until - time.monotonic(), *(pace.wait() for pace in paces)])) > 0:
                 await asyncio.sleep(min(wait, 0.25))  # tokens that are given back shorten the wait
