@@ -1,0 +1,1 @@
+"""Each file format, and the hub, read into a `Table`."""
