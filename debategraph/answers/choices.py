@@ -11,7 +11,8 @@ from debategraph.answers.phrases import words
 from debategraph.answers.prose import UNDECIDED, Found, fold, without_labels
 
 _LETTER = re.compile(
-    r"(?<![A-Za-z0-9\\'°^/_-])(?:[A-Z]|(?<=[(\[])[a-z](?=[)\]])|(?<=[Oo]ption )[a-z])(?![A-Za-z0-9'^=-])|(?<=[A-Z]/)[A-Z]\b"
+    r"(?<![A-Za-z0-9\\'°^/_-])(?:[A-Z]|(?<=[(\[])[a-z](?=[)\]])|(?<=[Oo]ption )[a-z])(?![A-Za-z0-9'^=-])|"
+    r"(?<=[A-Z]/)[A-Z]\b"
 )
 _NOT_A_WORD = re.compile(
     r" (?:is|or|and|because|since|as|seems|fits|would be|was the|must be|looks|matches|gives)\b|(?! [a-z\d])"
@@ -24,12 +25,14 @@ _OPENING = re.compile(
     r"(?:[\s*_`$\"'(\[{<【:#]|\\(?:text\w{0,2}|math\w\w|[(\[])|option|choice|letter|选项|\(X\)){0,12}", re.I
 )
 _DENIED_BEFORE = re.compile(
-    r"(?:\b(?:not|nor|neither|never|except|than|unlike|instead of|rules? out|ruled out|eliminates?|excludes?|rejects?|from)|n't|"
+    r"(?:\b(?:not|nor|neither|never|except|than|unlike|instead of|rules? out|ruled out|eliminates?|"
+    r"excludes?|rejects?|(?:change|switch|move)[a-z]{0,3} from)|n't|"
     r"不是|排除|不选)\W{0,4}(?:(?:be|the|an?|option|choice|choose|pick)\W{1,4}){0,2}$",
     re.I,
 )
 _DENIED_AFTER = re.compile(
-    r"\W{0,4}(?:(?:is|are|was|seems)(?: \w{1,10}ly| also| both| all)?(?:n't| not| wrong| incorrect| false| out\b| ruled| too )|"
+    r"\W{0,4}(?:(?:is|are|was|seems)(?: \w{1,10}ly| also| both| all)?(?:n't| not| wrong| incorrect| false|"
+    r" out\b| ruled| too )|"
     r"(?:does|do|can|could|would)(?: ?not|n?'t)|fails?\b|错|不)",
     re.I,
 )
@@ -37,6 +40,8 @@ _JOINED = re.compile(
     r"[\W_]{0,8}(?:(?:or|and|nor|或者?|和|还是)\W{0,5}(?:(?:maybe|perhaps|possibly|option)\W{1,4})?)?", re.I
 )
 _CONCLUDES = re.compile(r"\b(?:so|therefore|thus|hence|leaves|leaving|but)\b|所以|因此|故", re.I)
+_ORDINALS = ("first", "second", "third", "fourth", "fifth")
+_PLACE = re.compile(rf"(?<!not )the ({'|'.join(_ORDINALS)}) (?:option|choice)\W*$", re.I)
 LISTED = re.compile(r"^[ \t*-]{0,6}(?:Option )?\(?([A-Z])[.):].*", re.M)
 
 
@@ -134,10 +139,18 @@ def opening_letter(text: str, options: Sequence[str]) -> Found | None:
 def read_choice(text: str, options: Sequence[str], *, marked: bool) -> Found | None:
     if found := whole_option(text, options):
         return found
+    if (
+        (place := _PLACE.search(text))
+        and _ORDINALS.index(place[1].lower()) < len(options)
+        and not _mentions(text, options)
+    ):
+        return Found(ascii_uppercase[_ORDINALS.index(place[1].lower())], *place.span(1))
     runs = _mentions(text, options)
     if not marked and len(runs) > 1:
         turns = [turn.end() for turn in _CONCLUDES.finditer(text) if turn.end() <= runs[-1][0].start]
         reason = re.search(r"\b(?:because|since|while|whereas)\b", text[runs[0][-1].end :])
+        if not turns and as_number(text[runs[-1][0].start : runs[-1][0].end]):  # `Half of 3 is 1.5`
+            turns = [verb.end() for verb in re.finditer(r"=|\bis\b", text) if verb.end() <= runs[-1][0].start]
         if turns:
             runs = [run for run in runs if run[0].start >= turns[-1]]
         elif reason:

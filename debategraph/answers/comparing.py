@@ -75,6 +75,8 @@ def _compare(answer: str, gold: str, question: Question, rules: Rules) -> bool |
         return truths[0] == truths[1]
     if phrases.same_phrase(answer, gold, question["text"]):
         return True
+    if rules.loose and phrases.sums_up(answer, gold, question["text"]):
+        return True
     return False if kind == "math" and len(answer) == len(gold) == 1 else None
 
 
@@ -106,7 +108,7 @@ def may_block(answers: Iterable[str | None], question: Question) -> bool:
 
 def _forms(gold: str, question: Question) -> list[str]:
     """A gold as written, and in the form that `extract` gives."""
-    kind, text = kind_of(question), prose.fold(gold).strip()
+    kind, text = kind_of(question), prose.fold(latex.repaired(gold)).strip()
     if kind == "text" or (kind is None and guess_kind(text) == "text"):
         return list(dict.fromkeys([text, re.sub(r"(?<=\w) \([^()]*\)$", "", text)]))
     if kind == "boolean" and text in ("0", "1"):
@@ -150,7 +152,7 @@ def check(
         if kind is None and not cut_off and not prose.ABSTAINS.search(spoken[-300:]):
             return Check(None, None, "no short answer is marked")
         return Check(None, False, "cut off before an answer" if cut_off else "no single answer is given")
-    rules = Rules(question["text"], precision, tolerance)
+    rules = Rules(question["text"], precision, tolerance, loose=kind == "math")
     correct = some(_compare(answer, text, question, rules) for text in golds)
     if correct or (kind == "choice" and any(_twins(answer, text, question) for text in golds)):
         return Check(answer, True, "matches the gold")

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from math import floor
 
-from debategraph.answers import latex, shapes, symbolic, units
+from debategraph.answers import latex, rewriting, shapes, symbolic, units
 from debategraph.answers.numerals import Number, as_number, rounds_to
-from debategraph.answers.phrases import words
+from debategraph.answers.phrases import sums_up, words
 from debategraph.answers.shapes import Shape
 
 _LONGEST = 4000
@@ -18,15 +18,11 @@ _A_RATE = re.compile(r"probabilit|chance|\brate\b|likel|share|efficiency|yield|m
 _IN_ORDER = re.compile(
     r"(?<!any )(?<!either )\border\b(?! does)|respectively|from (?:least|smallest|greatest|largest) to", re.I
 )
-_FOR_ALL = re.compile(r",? ?\(?(?:\bfor (?:all|every|any|each)\b|\\forall).*")
-_CONDITION = re.compile(r",? ?\(?\b(?:where|for some|for|with|such that)\b.*")
+_DIGITS_ASKED = re.compile(r"\bexact|nearest|decimal|significant", re.I)
 _UNRESTRICTED = re.compile(
-    r"(?:[\W_]|\b(?:where|for|some|with|is|are|an?|any|arbitrary|constants?|real|numbers?|and|in|mathbb|[a-zA-Z])\b)*"
+    r"(?:[\W_]|\b(?:where|for|some|with|is|are|an?|any|arbitrary|constants?|real|integers?|numbers?|and|"
+    r"in|mathbb|[a-zA-Z])\b)*"
 )
-_TRAILING_UNIT = re.compile(
-    rf"(?<=[\d}})i]) (?:(?:square|sq|cubic) )?(?P<unit>(?![a-z]$|[a-z]\^){units.NAMES}|[a-z]{{3,}}s|units?)(?: ?\^\{{[23]\}})?$"
-)
-_TEXT_UNIT = re.compile(r"(?<=[\d}i])(?:\s|\\[,; ]|~){0,3}\\(?:text|mathrm|mbox)\{[\s~]?(m|g|s|h|L)\}(?:\^\{?[23]\}?)?")
 
 
 def every(results: Iterable[bool | None]) -> bool | None:
@@ -54,6 +50,8 @@ class Rules:
     question: str
     precision: int | None = None
     tolerance: float | None = None
+    loose: bool = False
+    """For a gold of kind math, which is often rounded, wordy, or written with letters of its own."""
 
     def numbers(self, answer: Number, gold: Number) -> bool | None:
         if answer.unit and answer.unit != gold.unit and (gold.unit or units.is_foreign(answer.unit, self.question)):
@@ -92,20 +90,30 @@ class Rules:
             return a == b
         if not gold_text and re.search(r"\bexact", self.question, re.I):
             return False
-        return some([rounds_to(gold, answer_text), rounds_to(answer, gold_text)])
+        if self.loose and "." in gold_text and not _DIGITS_ASKED.search(self.question):
+            shown = [(gold, answer_text), (answer, gold_text)]
+            if any(_three_digits_of(exact, text) for exact, text in shown):
+                return True
+        # A short gold such as 1.2 may be a rounded fraction, but 1.21 is just another number.
+        rounded_gold = rounds_to(answer, gold_text)
+        return some([rounds_to(gold, answer_text), bool(rounded_gold) if "." in answer_text else rounded_gold])
 
     def math(self, answer: str, gold: str) -> bool | None:
         if max(len(answer), len(gold)) > _LONGEST:
             return answer == gold or None
-        (a, a_condition), (b, b_condition) = _statement(answer), _statement(gold)
-        if _squeezed(a + a_condition) == _squeezed(b + b_condition):
+        (a, a_condition), (b, b_condition) = rewriting.statement(answer), rewriting.statement(gold)
+        if rewriting.squeezed(a + a_condition) == rewriting.squeezed(b + b_condition):
             return True
+        if self.loose:
+            if latex.has_words(a) and sums_up(a, b, self.question):
+                return True
+            a = rewriting.with_golds_parameter(a, b, self.question)
         try:
             result = some(self._shapes(x, y) for x in _readings(a) for y in _readings(b))
         except symbolic.TooHard:
             return None
         conditions = [c for c in (a_condition, b_condition) if not _UNRESTRICTED.fullmatch(c)]
-        if conditions and _squeezed(a_condition) != _squeezed(b_condition):
+        if conditions and rewriting.squeezed(a_condition) != rewriting.squeezed(b_condition):
             return None
         return None if result is False and (a_condition or b_condition) else result
 
@@ -161,13 +169,23 @@ class Rules:
     def _relations(self, a: Shape, b: Shape) -> bool | None:
         x, y = _difference(a), _difference(b)
         if not x or not y:
-            return None
+            bare, equation = (a, b) if a.form == "expression" else (b, a)
+            return self._solves(bare, equation) if bare.form == "expression" and equation.text == "=" else None
         if x[0] != y[0]:
             return False
-        if _squeezed(x[1]) == _squeezed(y[1]):
+        if rewriting.squeezed(x[1]) == rewriting.squeezed(y[1]):
             return True
         factor = symbolic.ratio(x[1], y[1])
         return None if factor is None else factor > 0 or (factor < 0 and x[0] in ("=", "\\ne"))
+
+    def _solves(self, bare: Shape, equation: Shape) -> bool | None:
+        """Whether an expression is what an equation gives for y, or a side of an identity."""
+        left, right = (side.text for side in equation.items)
+        if _wordy(bare) or _wordy(equation):
+            return None
+        if rewriting.letters(left + right) - rewriting.letters(bare.text) == {"y"} and rewriting.letters(bare.text):
+            return self._relations(replace(bare, name="y"), equation)
+        return (self._expressions(left, right) and self._expressions(bare.text, right)) or None
 
     def _named(self, a: Shape, b: Shape) -> bool | None:
         first, second = (re.fullmatch(r"(.+)\(([a-z])\)", shape.name) for shape in (a, b))
@@ -182,16 +200,17 @@ class Rules:
         return self._expressions(a.text, b.text)
 
     def _expressions(self, a: str, b: str) -> bool | None:
-        (a, a_unit), (b, b_unit) = _without_unit(a), _without_unit(b)
+        (a, a_unit), (b, b_unit) = rewriting.without_unit(a), rewriting.without_unit(b)
         if a_unit and a_unit != b_unit and (b_unit or units.is_foreign(a_unit, self.question)):
             return False if self._expressions(a, b) else None
         if "base" in self.question and ("_" in a) != ("_" in b):
             a, b = (re.sub(r"(?<=\d)_\{\d+\}$", "", text) for text in (a, b))
-        if re.search(r"ratio|odds|比", self.question):
-            a, b = (re.sub(r"^([\d.]+) ?(?::|to) ?([\d.]+)$", r"\1/\2", text) for text in (a, b))
+        if re.search(r"ratio|odds|比", self.question) or ((":" in a) != (":" in b) and not re.search(r":\d\d", a + b)):
+            a, b = (re.sub(r"^([^:]+?) ?(?::|\bto\b) ?([^:]+)$", rewriting.quotient, text) for text in (a, b))
+        a, b = (re.sub(r"^(\d+) ?(?:\^\{ ?)?(?:st|nd|rd|th)\b ?\}?(?: [A-Za-z]+)?$", r"\1", text) for text in (a, b))
         radians = "\\pi" in a + b
-        a, b = (_without_degrees(text, radians) for text in (a, b))
-        if _squeezed(a) == _squeezed(b):
+        a, b = (rewriting.without_degrees(text, radians) for text in (a, b))
+        if rewriting.squeezed(a) == rewriting.squeezed(b):
             return True
         x, y = as_number(a), as_number(b)
         if x and y and not x.unit and not y.unit:
@@ -200,25 +219,22 @@ class Rules:
             return (words(a) == words(b) and not re.search(r"[-+^/<>\\]", a + b)) or None
         if any(re.fullmatch(r"-?\\infty|[\dA-F]+_\{\d+\}|[\d: ]+:[\d: ]+", text) for text in (a, b)):
             return False
-        result = symbolic.equal(_for_parser(a), _for_parser(b))
+        if "dots" in a + b or "..." in a + b:
+            return None
+        result = symbolic.equal(rewriting.for_parser(a), rewriting.for_parser(b))
         if result is False and (x or y) and ("." in a + b or self.precision is not None or self.tolerance):
-            p, q = (n.value if n else symbolic.constant(_for_parser(t)) for n, t in ((x, a), (y, b)))
+            p, q = (n.value if n else symbolic.constant(rewriting.for_parser(t)) for n, t in ((x, a), (y, b)))
             if p is not None and q is not None:
                 return self._values(p, x.text if x else "", q, y.text if y else "")
         return result
 
 
-def _squeezed(text: str) -> str:
-    return re.sub(r"(?<!\d) | (?!\d|\\frac)", "", text)
-
-
-def _statement(text: str) -> tuple[str, str]:
-    """An answer's mathematics, and the condition in words that follows it."""
-    text = (
-        _FOR_ALL.sub("", latex.normal(_TEXT_UNIT.sub(lambda unit: " meters" * (unit[1] == "m"), text)), count=1) or text
-    )
-    condition = _CONDITION.search(text, 1)
-    return (text[: condition.start()], condition[0]) if condition else (text, "")
+def _three_digits_of(exact: Fraction, shown: str) -> bool:
+    """Whether `shown` is `exact` rounded to three significant digits or more."""
+    if not re.fullmatch(r"-?[\d.]+", shown) or len(shown.replace(".", "").lstrip("-0")) < 3:
+        return False
+    error = abs(exact - Fraction(shown))
+    return bool(error * 2 * 10 ** len(shown.partition(".")[2]) < 1 and error * 500 <= abs(exact))
 
 
 def _readings(text: str) -> list[Shape]:
@@ -255,29 +271,5 @@ def _difference(shape: Shape) -> tuple[str, str] | None:
         shape = Shape("relation", "=", (Shape("expression", shape.name), replace(shape, name="")))
     if shape.form != "relation" or _wordy(shape):
         return None
-    left, right = (_for_parser(side.text) for side in shape.items)
+    left, right = (rewriting.for_parser(side.text) for side in shape.items)
     return shape.text, f"{left}-({right})"
-
-
-def _without_unit(text: str) -> tuple[str, units.Unit | None]:
-    match = _TRAILING_UNIT.search(text)
-    return (text[: match.start()].strip(), units.unit_at(text, match.start())) if match else (text, None)
-
-
-def _without_degrees(text: str, radians: bool) -> str:
-    if radians or re.search(latex.FUNCTIONS, text):
-        return re.sub(r"([\d.]+) ?\^\\circ", r"(\\frac{\1\\pi}{180})", text)
-    return text.replace("^\\circ", "").strip()
-
-
-def _for_parser(text: str) -> str:
-    """Spells out what the parser would misread: `n(n+1)` as a call, `2(3)` as a mixed number, a repeating decimal."""
-    text = re.sub(r"(\d*)\.(\d*)\\overline\{(\d{1,30})\}", _repeating, text)
-    text = re.sub(
-        r"(\\[a-zA-Z]+(?:[_^]\{[^{}]*\})*)|([a-eh-zA-Z\d)]) ?(?=\()", lambda m: m[1] or m[2] + "\\cdot ", text
-    )
-    return re.sub(r"(?<=\d) ?(?=\\frac(?!\{\d+\}\{\d+\})|\\sqrt|\\binom)", r"\\cdot ", text).replace("\x1e", "\\\\")
-
-
-def _repeating(match: re.Match[str]) -> str:
-    return f"({match[1] or 0}.{match[2] or 0}+\\frac{{{match[3].lstrip('0') or 0}}}{{{'9' * len(match[3])}{'0' * len(match[2])}}})"

@@ -99,7 +99,9 @@ def _read(text: str, question: Question, *, marked: bool, closed: bool = False) 
     if closed:
         return _whole(text)
     found = latex.read_math(text, marked=marked)
-    return found or (phrases.read_phrase(text, asked) if marked else None)
+    if found or marked:
+        return found or phrases.read_phrase(text, asked)
+    return quantities.read_number(text, asked, marked=False)
 
 
 def _abstains(text: str) -> bool:
@@ -143,7 +145,10 @@ def _opening(text: str, first: tuple[int, str], question: Question) -> Found | N
     elif kind == "boolean":
         found = phrases.opening_truth(text[at : at + 200])
     elif kind in ("number", "math"):
-        bare = as_number(sentence) and not (sentence.strip("*") == "1" and text[at + len(sentence) :].startswith(". "))
+        counted = kind == "number" and re.fullmatch(r"\W{0,3}\d[\d,.]*(?: [a-z]+){1,2}\W*", sentence)
+        bare = (
+            as_number(sentence) or (counted and text[at + len(sentence) :].lstrip(".").startswith("\n\n"))
+        ) and not (sentence.strip("*") == "1" and text[at + len(sentence) :].startswith(". "))
         found = _read(sentence, question, marked=True) if bare else None
     else:
         found = _read(sentence, question, marked=True)
@@ -205,9 +210,7 @@ def _corrected(text: str, found: Found, question: Question, cut_off: bool) -> Fo
             if withdrawn or restated or cue[0].lower() not in ("actually", "sorry"):
                 later = _unmarked(text, question, cue.end())
         if not later:
-            return (
-                UNDECIDED if withdrawn and not prose.without_labels(rest[:1]).isspace() and _own(text, cue) else found
-            )
+            return UNDECIDED if withdrawn and _own(text, cue) else found
         if later.end <= found.end:
             return later
         found = later
@@ -272,7 +275,7 @@ def _settled(reply: str, question: Question, cut_off: bool) -> Found | None:
 
 
 def extract(reply: str, question: Question, *, cut_off: bool = False) -> str | None:
-    """The reply's own final answer, short and tidy. None where it hedges, abstains or was cut off before it answered."""
+    """The reply's own final answer, short and tidy. None where it hedges, abstains or never answers."""
     found = _settled(reply, question, cut_off)
     return found.answer if found else None
 

@@ -10,7 +10,16 @@ from debategraph.answers.prose import UNDECIDED, Found, closing_brace, fold, wit
 FUNCTIONS = "arcsin|arccos|arctan|sinh|cosh|tanh|sin|cos|tan|cot|sec|csc|log|ln|exp"
 _SIGNS = {"π": "pi", "∞": "infty", "×": "cdot", "·": "cdot", "⋅": "cdot", "÷": "div", "≤": "le", "≥": "ge", "≠": "ne"}
 _SIGNS |= {"±": "pm", "∓": "mp", "∪": "cup", "∈": "in", "≈": "approx", "√": "sqrt", "θ": "theta", "α": "alpha"}
-_SIGNS |= {"β": "beta", "λ": "lambda", "∅": "emptyset", "ℝ": "mathbb{R}", "⩽": "le", "⩾": "ge"}
+_SIGNS |= {
+    "β": "beta",
+    "λ": "lambda",
+    "∅": "emptyset",
+    "ℝ": "mathbb{R}",
+    "∀": "forall",
+    "∃": "exists",
+    "⩽": "le",
+    "⩾": "ge",
+}
 _UNICODE = str.maketrans(
     {sign: f"\\{name} " for sign, name in _SIGNS.items()}
     | {
@@ -78,7 +87,8 @@ def normal(text: str) -> str:
 _MATH_WORD = rf"(?:sqrt|pi|inf|infinity|{FUNCTIONS})\b"
 _PROSE = re.compile(
     r"\\(?:text\w{0,6}|mathrm|mbox|begin|end|operatorname)\s?\{[^{}]{0,200}\}|\\[a-zA-Z]+|"
-    rf"(?P<word>(?<![\w^])(?!{_MATH_WORD})(?:[A-Za-z][a-z']{{2,30}}(?![\d(^_])|(?:[Ii][sntf]|[Ss]o|[Ww]e|[Aa][stn]|o[fr]|to|b[ey]|[Mm]y)\b|I(?= [a-z]))"
+    rf"(?P<word>(?<![\w^])(?!{_MATH_WORD})(?:[A-Za-z][a-z']{{2,30}}(?![\d(^_])|(?:[Ii][sntf]|[Ss]o|[Ww]e|"
+    rf"[Aa][stn]|o[fr]|to|b[ey]|[Mm]y)\b|I(?= [a-z]))"
     r"|[\u3040-\u30ff\u4e00-\u9fff\u0400-\u04ff]+|[，；]|:(?=\s))"
 )
 _DELIMITED = re.compile(
@@ -86,7 +96,8 @@ _DELIMITED = re.compile(
 )
 _LINK = re.compile(r"[\s,*]{0,4}(?:and|or|或|和|、)?[\s*]{0,4}")
 _COMMENT = re.compile(
-    r",? \(?(?:which|because|since|as|not|approximately|about|roughly|or about|i\.e|where|when|for)\b|\s\((?=[a-z]{3,} )"
+    r",? \(?(?:which|because|since|as|not|approximately|about|roughly|or about|i\.e|where|when|for)\b|"
+    r"\s\((?=[a-z]{3,} )"
 )
 _DOUBT = re.compile(r"\b(?:either|maybe|perhaps|possibly|could be|might be)\b|可能", re.I)
 _UNIT = re.compile(rf"\s(?:{units.NAMES})", re.I)
@@ -110,6 +121,19 @@ def _runs(text: str) -> list[tuple[int, int]]:
             spans.append((first, last))
         start = b
     return spans
+
+
+def repaired(text: str) -> str:
+    """Undoes what JSON, HTML and double escaping do to LaTeX on its way into a data set."""
+    text = re.sub(r"\f(?=[a-z])|\x08(?=[a-z])|\t(?=ext|imes|heta|an\b|frac)|\r(?=ight|ho\b)", _unescaped, text)
+    if "\\begin" not in text:
+        text = re.sub(r"\\\\(?=[a-zA-Z]{2})", r"\\", text)
+    text = re.sub(r"<su([pb])>([^<]{1,40})</su[pb]>", lambda m: f"{'^' if m[1] == 'p' else '_'}{{{m[2]}}}", text)
+    return re.sub(r"(?<=[\d}])\.(?=\s?[)\]])", "", text)
+
+
+def _unescaped(control: re.Match[str]) -> str:
+    return "\\" + "fbtr"["\f\b\t\r".index(control[0])]
 
 
 def unwrapped(text: str) -> str:

@@ -18,7 +18,10 @@ class Mark(NamedTuple):
     """True for a box, a tag or a JSON value, whose content is the answer and nothing else."""
 
 
-_IS = r"(?:\s?[*_]{0,2}\s?[:=]|,? (?:is|are|was|remains|stays|(?:should|must|would|will|has to) be|becomes|seems to be)\b(?: still)?)"
+_IS = (
+    r"(?:\s?[*_]{0,2}\s?[:=]|,? (?:is|are|was|remains|stays|(?:should|must|would|will|has to) be|"
+    r"becomes|seems to be)\b(?: still)?)"
+)
 _MARKER = re.compile(
     r"(?P<box>\\(?:boxed|fbox)\s?\{)|(?P<tag><(?:final_?)?answer>|<\|begin_of_box\|>)"
     r"|(?P<key>[\"'](?:final|debate|correct)?[_ ]?(?:answer|choice)[\"']\s?:\s?)"
@@ -27,13 +30,15 @@ _MARKER = re.compile(
     rf"|\b(?:answers?(?: (?:to|for) (?:\w{{1,12}} ){{1,3}}?(?:question|problem|puzzle))?(?: here| therefore| then)?"
     rf"|(?:correct|right|best|my|most likely) (?:option|choice|value|one|result|pick|vote|number|letter)|verdict){_IS}"
     r"|^[#* ]{0,6}answer[* ]{0,4}\n|\bans[:.]"
-    r"|\bI(?:'ll|'d|'m| will| would| am| still| now| therefore| must){0,2} (?:choose|pick|select|vote for|answer|conclude|"
+    r"|\bI(?:'ll|'d|'m| will| would| am| still| now| therefore| must){0,2} (?:choose|pick|select|vote for|"
+    r"answer|conclude|"
     r"(?:go|going|stay|staying|stick|sticking) with|settle on|stand by|switch(?:ing)? to|"
     r"(?:chang|revis|updat|keep)\w{0,3} my answer(?: from \S{1,20})? (?:to|of|as|at))\b"
     r"|答案\**(?:应该|应|就|仍然)?[是为為选:]|答:|(?:故|应|所以|因此|我)选择?|答えは|正解は|(?:정답|답)[은:]"
     r"|\b(?:respuesta|réponse|antwort|resposta|risposta|ответ|الإجابة|الجواب|उत्तर)(?: final\w?| correct\w?)?"
     r"(?:\s?:| (?:es|est|ist|lautet|é|è|هي|هو|[-—])(?= ))"
-    r"|(?P<after> is (?:therefore )?(?:my|the) (?:final |correct |right |best )?(?:answer|choice|option)\b(?! (?:is|of)\b|:))"
+    r"|(?P<after> is (?:therefore )?(?:my|the) (?:final |correct |right |best )?(?:answer|choice|"
+    r"option)\b(?! (?:is|of)\b|:))"
     r"|(?P<right>\b is (?:correct|right)\b(?! that| about|:)|(?<=[A-Z])项?正确)",
     re.I | re.M,
 )
@@ -68,6 +73,8 @@ def _mark(text: str, match: re.Match[str], choice: bool) -> Mark | None:
     opening = sentence_start(text, match.start())
     start, end = (opening, match.start()) if match["after"] or match["right"] else _body(text, at)
     if text[end : end + 1] in ("?", "？") or (match["right"] and not choice):
+        return None
+    if _SUPPOSED.search(text, opening, match.start()) and "would" in match[0]:
         return None
     supposed = _SUPPOSED.search(text, opening, match.start()) or match[0].endswith(("would be", "was"))
     return Mark(PASSING if supposed or match["right"] else STATED, start, end)

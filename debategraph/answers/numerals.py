@@ -58,7 +58,7 @@ _NUMERAL = re.compile(
     rf"|(?P<whole2>\d{{1,30}})?\s?(?P<vulgar>[{''.join(_VULGAR)}])"
     r"|(?P<whole3>\d{1,30}) (?:and )?(?P<proper>\d{1,3}/\d{1,3})(?![\d/])"
     r"|10(?:\^\{?\(?(?P<power>[-+]?\d{1,3})(?!\d)\)?\}?|(?P<raised_power>⁻?[⁰¹²³⁴-⁹]{1,3}))"
-    rf"|(?P<digits>{_DIGITS})(?:\s?/\s?(?P<under>{_DIGITS})|[eE](?P<e>[-+]?\d{{1,3}})(?!\d)"
+    rf"|(?P<digits>{_DIGITS})(?:(?:\s?/\s?| in (?=\d{{1,9}} chance))(?P<under>{_DIGITS})|[eE](?P<e>[-+]?\d{{1,3}})(?!\d)"
     r"|\s?(?:\\times|\\cdot|[x×*·])\s?10(?:(?:\^|\*\*)[{(]?(?P<ten>[-+]?\d{1,3})(?!\d)[})]?|(?P<raised>⁻?[⁰¹²³⁴-⁹]{1,3})))?"
     rf")(?:\s?(?:\\text\{{\s?)?(?P<scale>{'|'.join(sorted(_SCALES, key=len, reverse=True))})(?![a-z克米瓦]))?"
     r"(?P<percent>(?:\s|\\,)?(?:\\?%|per ?cent\b(?!age)))?",

@@ -6,16 +6,24 @@ from functools import lru_cache
 
 from debategraph.answers.prose import UNDECIDED, Found
 
-_YES = "yes true yeah yep correct sí si oui ja sim да 是 是的 对 对的 正确 会 能 可以 はい 네 예 نعم हाँ हां"
-_NO = "no false nope incorrect non nein não нет 否 不 不是 不是的 不对 错 错误 不正确 不会 不能 不可以 いいえ 아니요 아니오 لا नहीं"
+_YES = (
+    "absolutely certainly 有 yes true yeah yep correct sí si oui ja sim да 是 是的 对 对的 正确 "
+    "会 能 可以 はい 네 예 نعم हाँ हां"
+)
+_NO = (
+    "没有 no false nope incorrect non nein não нет 否 不 不是 不是的 不对 错 错误 不正确 不会 不能 "
+    "不可以 いいえ 아니요 아니오 لا नहीं"
+)
 TRUTH = dict.fromkeys(_YES.split(), "yes") | dict.fromkeys(_NO.split(), "no")
 _OPENS = re.compile(
     rf"[\W_]{{0,8}}(?:\\text(?:bf)?\{{)?(?:(?:well|so|absolutely|definitely|probably),? )?"
-    rf"({'|'.join(sorted(TRUTH, key=len, reverse=True))})(?=\s?(?:[^\w\s-]|_|$)|\s-|\s(?:it|I|because|since|as|they|the|there)\b)",
+    rf"({'|'.join(sorted(TRUTH, key=len, reverse=True))})(?=\s?(?:[^\w\s-]|_|$)|\s-|\s(?:it|I|because|"
+    rf"since|as|they|the|there)\b)",
     re.I,
 )
 _TRUTH_WORD = re.compile(
-    r"(?P<not>(?:\bnot|n't|\bnever) (?:say |be |a |quite )?\W?)?\b(?P<word>yes|true|false|no(?! (?!and\b|or\b|because\b)\w)|"
+    r"(?P<not>(?:\bnot|n't|\bnever) (?:say |be |a |quite )?\W?)?\b(?P<word>yes|true|false|no(?! (?!and\b|"
+    r"or\b|because\b)\w)|"
     r"(?:(?<=is )|(?<=not ))(?:in)?correct)\b|(?P<han>不正确|不对|正确|错误|是对的|是错的)",
     re.I,
 )
@@ -58,6 +66,8 @@ def read_truth(text: str, question: str) -> Found | None:
     """Yes or no, said outright or by repeating the question as a statement."""
     if found := opening_truth(text):
         return found
+    if emphatic := re.match(r"(?i)\W*(?:of course|absolutely|certainly|definitely)( not)?\W*$", text):
+        return Found("no" if emphatic[1] else "yes", *emphatic.span())
     said = []
     for match in _TRUTH_WORD.finditer(text):
         word = (match["word"] or match["han"]).lower().removeprefix("是")
@@ -88,20 +98,24 @@ _WRAPPER = re.compile(r"\$?\\(?:text|textbf|mathrm|mathbf)\{([^{}]{1,300})\}\$?\
 _EMPHASIS = re.compile(r"\*\*([^*\n]{1,120})(?<!:)\*\*(?!:)")
 _LEAD = re.compile(
     r"(?:(?:so|thus|therefore|hence|well|still|actually|yes|no|ok|okay|sorry)(?:,| (?=\d))\s?|"
-    r"I(?: would|'d| still| now)? (?:think|believe|say|guess|call it)(?: that)? |(?:it|that|this)(?:'s| is| was| must be| would be) |"
+    r"I(?: would|'d| still| now)? (?:think|believe|say|guess|call it)(?: that)? |(?:it|that|this)(?:'s|"
+    r" is| was| must be| would be) |"
     r"(?:probably|clearly|definitely|simply|most likely|indeed|called|known as|of course),? |应该是|就是){1,4}",
     re.I,
 )
 _TAIL = re.compile(
-    r",? (?:because|since|which|as it|not|rather than|but|although|though)\b(?<!\bor not)|, (?:as|who|where|an?|the|I|so|with|located)\b|"
+    r",? (?:because|since|which|as it|not|rather than|but|although|though)\b(?<!\bor not)|, (?:as|who|"
+    r"where|an?|the|I|so|with|located|of course)\b|"
     r" \((?=[^()]*\)\W*$)| ?—| - |; |[，；]|(?<=[^\x00-\x7f])\(",
 )
 _COPULA = re.compile(
     r" (?:is|are|was|were) (?:called |known as |named |(?:written|painted|made|caused) by |located in |in )?|[是为]"
 )
+_OWN_VERB = re.compile(r" ([a-z]{3,20}) (?:it|them|this)\b")
 _EDGES = " \t\r\n*_`\"':,.。;!「」《》«»"
 _ALTERNATIVES = re.compile(
-    r"(?i)^(?:either|maybe|perhaps|possibly|it could be|it might be)\b.*\bor\b|^\S+(?: \S+)?,? or (?!not\b)\S+(?: \S+)?$|或|还是"
+    r"(?i)^(?:either|maybe|perhaps|possibly|it could be|it might be)\b.*\bor\b|"
+    r"^\S+(?: \S+)?,? or (?!not\b)\S+(?: \S+)?$|或|还是"
 )
 
 
@@ -133,6 +147,10 @@ def read_phrase(text: str, question: str) -> Found | None:
         ]
         if any(old):
             start, end = (copula.end(), end) if old[0] >= old[1] else (start, copula.start())
+        elif text[start:end].startswith("The ") and len(left) <= 2:  # `The author is ...`
+            start = copula.end()
+    elif (verb := _OWN_VERB.search(text, start + 1, end)) and verb[1] in words(question[-1000:]):
+        end = verb.start()
     start, end = _trimmed(text, start, end)
     answer = " ".join(text[start:end].replace("**", "").split())
     if _ALTERNATIVES.search(answer):
@@ -155,6 +173,28 @@ def same_phrase(a: str, b: str, question: str) -> bool:
         return False
     extra = long[:at] + long[at + len(short) :]
     return (asked | {"the", "in", "of"}).issuperset(extra) and not _NEGATION.search(" ".join(extra))
+
+
+def sums_up(answer: str, sentence: str, question: str) -> bool:
+    """Whether a word or two is the point of a gold that is a whole sentence, as `odd` is of `The function is odd.`"""
+    short, long = words(answer), words(sentence)
+    if (
+        not short
+        or len(short) > 3
+        or _GRAMMAR.issuperset(short)
+        or _NEGATION.search(sentence)
+        or {"or", "and"} & set(long)
+    ):
+        return False
+    named = (
+        answer[0].isupper()
+        and long[: len(short)] == short
+        and long[len(short) :][:1] in (("will",), ("wins",), ("has",))
+    )
+    if named or long[-len(short) - 1 :] in (("is", *short), ("are", *short)):
+        return True
+    asked = set(words(question[-1000:]))
+    return set(long) - asked - _GRAMMAR == set(short)
 
 
 def _plural(a: str, b: str) -> bool:

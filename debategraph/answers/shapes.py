@@ -39,6 +39,7 @@ _LABEL = re.compile(r"([A-Za-z]{3}[A-Za-z ]*\d?|\(?[a-z]\)) ?:(?!=)")
 _MATRIX = re.compile(r"[(\[]? ?\\begin\{(?:[pb]?matrix|array)\}(?:\{[lcr ]+\})?(.*)\\end\{\w+\} ?[)\]]?", re.S)
 _REALS = re.compile(r"(?i)\\mathbb ?\{?R\}?|all real(?: number)?s?(?: [a-z])?")
 _EMPTY = re.compile(r"(?i)\\emptyset|no (?:real )?(?:solutions?|roots?)|none|(?:the )?empty set")
+_HOLED = re.compile(r"(.+?)(?:\\setminus|\\backslash|-) ?\\\{([^,]+)\\\}")
 _FLIPPED = {">": "<", "\\ge": "\\le"}
 _UP, _DOWN = Shape("expression", "\\infty"), Shape("expression", "-\\infty")
 
@@ -93,6 +94,8 @@ def _commas(text: str, depth: int) -> Shape:
 def _interval(parts: list[str], signs: list[str], depth: int) -> Shape | None:
     if all(sign in _FLIPPED for sign in signs):
         parts, signs = parts[::-1], [_FLIPPED[sign] for sign in reversed(signs)]
+    if len(parts) > 2 and all(_VARIABLE.fullmatch(part) for part in parts):
+        return None
     at = next((at for at in (1, 0) if _VARIABLE.fullmatch(parts[at])), None)
     if at is None or len(parts) > 2 + at:
         return None
@@ -117,10 +120,18 @@ def _related(parts: list[str], signs: list[str], depth: int) -> Shape | None:
             return value  # `(x, y) = (1, 2)`, or working such as `2 + 3 = 5`
     elif interval := _interval(parts, signs, depth):
         return interval
+    if len(signs) > 1 and len(set(signs)) == 1 and signs[0] in ("<", ">"):  # a ranking, from the least
+        return Shape("tuple", "()", tuple(Shape("expression", part) for part in parts[:: 1 if signs[0] == "<" else -1]))
     if len(signs) > 1:
         return None
     left, right = parts[::-1] if signs[0] in _FLIPPED else parts
     return Shape("relation", _FLIPPED.get(signs[0], signs[0]), (Shape("expression", left), Shape("expression", right)))
+
+
+def _punctured(interval: Shape, point: Shape) -> Shape:
+    """An interval less one point, as two intervals."""
+    below = Shape("tuple", interval.text[0] + ")", (interval.items[0], point))
+    return _flat([below, Shape("tuple", "(" + interval.text[1], (point, interval.items[-1]))])
 
 
 def _signs(text: str) -> list[str]:
@@ -148,6 +159,8 @@ def _single(text: str, depth: int) -> Shape:
     parts, signs = _split(text, _RELATION)
     if signs and all(parts) and (related := _related(parts, signs, depth)):
         return related
+    if (holed := _HOLED.fullmatch(text)) and (whole := _single(holed[1].strip(), depth)).form == "tuple":
+        return _punctured(whole, _single(holed[2], depth))
     if matrix := _MATRIX.fullmatch(text):
         rows = [[_single(cell, depth) for cell in _split(row, _CELL)[0]] for row in _split(matrix[1], _ROW)[0] if row]
         return Shape("matrix", items=tuple(Shape("tuple", "()", tuple(row)) for row in rows))

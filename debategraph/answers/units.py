@@ -16,7 +16,8 @@ _TABLE = {
     "mass": "mg milligram 毫克=0.001; g gram 克=1; kg kilogram kilo 千克 公斤=1000; tonne ton 吨=1000000; "
     "lb lbs pound=453.59237; oz ounce=28.349523125",
     "length": "mm millimeter millimetre 毫米=0.001; cm centimeter centimetre 厘米=0.01; m meter metre 米=1; "
-    "km kilometer kilometre 千米 公里=1000; inches inch=0.0254; ft foot feet=0.3048; yd yard=0.9144; miles mile=1609.344",
+    "km kilometer kilometre 千米 公里=1000; inches inch=0.0254; ft foot feet=0.3048; yd yard=0.9144; "
+    "miles mile=1609.344",
     "time": "ms millisecond=0.001; seconds second sec s 秒=1; minutes minute min 分钟=60; hours hour hr h 小时=3600; "
     "days day 天=86400; weeks week=604800; months month=2629800; years year=31557600",
     "volume": "ml milliliter millilitre 毫升=0.001; litres liter litre l 升=1; gallons gallon=3.785411784",
@@ -41,11 +42,13 @@ def _by_spelling() -> dict[str, Unit]:
 _UNITS = _by_spelling()
 NAMES = "(?:" + "|".join(map(re.escape, sorted(_UNITS, key=len, reverse=True))) + ")(?![a-z])"
 _AFTER = re.compile(
-    rf"(?:[\s{{~*$-]|\\[,;! ]|\\(?:text|mathrm|mbox)|square |sq\.? |cubic |degrees ){{0,6}}({NAMES})(?! ?(?:per|an?) h)",
+    rf"(?:[\s{{~*$-]|\\[,;! ]|\\(?:text|mathrm|mbox)|square |sq\.? |cubic |"
+    rf"degrees ){{0,6}}({NAMES})(?! ?(?:per|an?) h)",
     re.I,
 )
 _ASKED = re.compile(
-    rf"(?:how many (?:more |fewer |total |whole )?|\bin |\bto |number of |\(|多少|几)(?:square |cubic |degrees )?({NAMES})",
+    rf"(?:how many (?:more |fewer |total |whole )?|\bin |\bto |number of |\(|多少|几)(?:square |cubic |"
+    rf"degrees )?({NAMES})",
     re.I,
 )
 _MENTIONED = re.compile(rf"(?:(?<=\d)|(?<=\d[ -])|\b(?=[a-z]{{3}}))({NAMES})", re.I)

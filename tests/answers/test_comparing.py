@@ -1,0 +1,102 @@
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from debategraph.answers import check, group, guess_kind, may_block, same
+
+MATH = {"text": "Simplify.", "kind": "math"}
+NUMBER = {"text": "How many grams is it?", "kind": "number"}
+
+
+def test_equal_answers_are_one_vote():
+    assert group(["0.5", None, "2", "1/2", "2.0"], NUMBER) == [[0, 3], [2, 4]]
+
+
+def test_tiny_values_are_told_apart():
+    assert not same(r"\frac{1}{2^{99}}", r"\frac{1}{2^{98}}", MATH)
+    assert same(r"\frac{2}{2^{99}}", r"2^{-98}", MATH)
+
+
+def test_threads_compare_at_once():
+    with ThreadPoolExecutor(4) as pool:
+        results = list(pool.map(lambda n: same(f"(x+{n})^2", f"x^2+{2 * n}x+9", MATH), range(1, 6)))
+    assert results == [False, False, True, False, False]
+
+
+def test_a_nasty_expression_is_left_to_the_judge_and_the_next_one_works():
+    assert check(r"\boxed{9^{9^{9^{9}}}}", r"\sqrt{2}", MATH).correct is None
+    assert same(r"\sqrt{8}", r"2\sqrt{2}", MATH)
+
+
+def test_plain_answers_load_no_sympy_and_start_no_process():
+    code = (
+        "import sys; from debategraph.answers import check, symbolic;"
+        "assert check('Final: 1/2', '0.5', {'text': '', 'kind': 'math'}).correct;"
+        "assert 'sympy' not in sys.modules and symbolic._child.process is None"
+    )
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_only_expressions_may_block():
+    assert not may_block(["18", "1/2", None, "Evelyn", "B"], MATH)
+    assert may_block(["18", r"\sqrt{2}"], MATH)
+
+
+@pytest.mark.parametrize(
+    ("reply", "options", "correct"),
+    [
+        ("1.24", {"precision": 1}, True),
+        ("1.26", {"precision": 1}, False),
+        ("1.21", {"tolerance": 0.01}, True),
+        ("1.21", {}, False),
+        ("7", {"also": ["7"]}, True),
+        ("1.2 g", {}, True),
+        ("1.2 kg", {}, False),
+        ("1200 mg", {}, None),
+    ],
+)
+def test_a_number_is_compared_as_its_item_asks(reply, options, correct):
+    assert check(reply, "1.2", NUMBER, **options).correct is correct
+
+
+@pytest.mark.parametrize(
+    ("gold", "kind"),
+    [
+        ("007", "text"),
+        ("-1,200.5", "number"),
+        ("Yes", "boolean"),
+        (r"\sqrt2", "math"),
+        ("(1, 2)", "math"),
+        ("Oslo", "text"),
+    ],
+)
+def test_a_golds_kind_is_guessed(gold, kind):
+    assert guess_kind(gold) == kind
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@pytest.mark.parametrize("last", ["pass", "child.process.stdin.write(b'[\"9^{9^{9^{9}}}\"]\\n')"], ids=["idle", "busy"])
+def test_the_child_ends_when_its_parent_is_killed(last):
+    code = (
+        "import os; from debategraph.answers.symbolic import _child as child;"
+        f"child.ask('x'); print(child.process.pid, flush=True); {last}; os.kill(os.getpid(), 9)"
+    )
+    status = Path(
+        "/proc", subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.strip(), "status"
+    )
+
+    def running():
+        try:
+            return "zombie" not in status.read_text()
+        except OSError:
+            return False
+
+    assert status.parent.name.isdigit()
+    deadline = time.monotonic() + 60
+    while running() and time.monotonic() < deadline:
+        time.sleep(0.1)
+    assert not running()

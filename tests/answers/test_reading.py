@@ -1,0 +1,147 @@
+import json
+import random
+from pathlib import Path
+
+import pytest
+
+from debategraph.answers import answer_span, check, extract, read_json, without_thinking
+
+# Model-written and model-labelled.
+FRESH = Path(__file__).with_name("fresh_cases.jsonl")
+NUMBER = {"text": "How many?", "kind": "number"}
+
+
+def rows(path):
+    return [json.loads(line) for line in path.read_text(encoding="utf-8").split("\n") if line]
+
+
+def asked(case):
+    return {"text": case["question"], "kind": case["kind"], "choices": case.get("choices", [])}
+
+
+def misgraded(cases):
+    return [c for c in cases if bool(check(c["response"], c["answer"], asked(c)).correct) != c["correct"]]
+
+
+def test_tricky_replies_are_graded_as_labelled():
+    assert misgraded(rows(FRESH)) == []
+
+
+def test_the_shared_cases_are_graded_as_labelled(data):
+    assert misgraded(rows(data / "grading/cases.jsonl")) == []
+
+
+def test_hard_golds_reach_the_target(data):
+    cases = rows(data / "grading/hardverify.jsonl")
+    missed = misgraded(cases)
+    assert len(missed) <= 0.12 * len(cases)
+    assert sum(not case["correct"] for case in missed) <= 0.01 * len(cases) / 2
+
+
+def test_real_golds_match_themselves_and_their_solutions(data):
+    pairs = [(r["answer"], r["answer"].split("#### ")[1], "number") for r in rows(data / "gsm8k_test.jsonl")]
+    pairs += [(r["solution"], r["answer"], "math") for r in rows(data / "math500_test.jsonl")]
+    golds = [(gold, kind) for _, gold, kind in pairs]
+    golds += [(str(r["target"]), "number") for r in rows(data / "gsm_hard.jsonl")]
+    golds += [(r["answer"], "choice" if r["options"] else "math") for r in rows(data / "mathvision/test.jsonl")]
+    ciar = json.loads((data / "ciar.json").read_text(encoding="utf-8"))
+    golds += [(gold, "math") for r in ciar for gold in r["answer"]]
+    pairs += [(form.format(gold), gold, kind) for gold, kind in golds for form in ("{}", "Final: {}", "\\boxed{{{}}}")]
+    assert [p for p in pairs if not check(p[0], p[1], {"text": "?", "kind": p[2]}).correct] == []
+
+
+def test_an_extracted_answer_extracts_to_itself():
+    answers = [(extract(case["response"], asked(case)), asked(case)) for case in rows(FRESH)]
+    assert [a for a, question in answers if a and extract(a, question) != a] == []
+
+
+@pytest.mark.parametrize(
+    ("reply", "answer"),
+    [
+        ("Final: $18.00", "18"),
+        ("Still 42", "42"),
+        ("It is 42", "42"),
+        ("The answer is (B).", "B"),
+        ("Paris.", "Paris"),
+        ("Final: 007", "007"),
+        ("Tabs save bytes. Spaces look alike everywhere. Teams differ on this.", None),
+    ],
+)
+def test_a_question_of_no_kind_reads_marked_and_short_replies(reply, answer):
+    assert extract(reply, {"text": "Well?"}) == answer
+
+
+def test_a_cut_off_reply_counts_only_if_it_stated_an_answer():
+    assert extract("First 3 + 4 = 7. Next 7 * 2 = 14", NUMBER, cut_off=True) is None
+    assert extract("The answer is 14. To see why, take 3 and", NUMBER, cut_off=True) == "14"
+
+
+def test_an_open_question_has_no_short_answer():
+    assert extract("Final: 18", {"text": "Discuss.", "kind": "open"}) is None
+
+
+@pytest.mark.parametrize(
+    ("reply", "written"),
+    [("<think>18?</think>So 18.\nFinal: 18", "18"), ("It costs $1,200 for 3 of them.\nAnswer: 1,200", "1,200")],
+)
+def test_the_span_is_the_answer_as_last_written(reply, written):
+    assert answer_span(reply, NUMBER) == (reply.rindex(written), len(reply))
+
+
+@pytest.mark.parametrize("kind", ["choice", "number", "math", "boolean", "text", None])
+def test_any_text_is_read_without_an_error(kind):
+    question = {"text": "Which?", "kind": kind} if kind else {"text": "Which?"}
+    pieces = [
+        "\\boxed{",
+        "}",
+        "Final: ",
+        "the answer is ",
+        "1",
+        "/0",
+        ",000",
+        ".",
+        " or ",
+        "(A)",
+        "$",
+        "\n",
+        "wait ",
+        "<think>",
+        "十",
+        "\\frac",
+        "**",
+        "Agent 1 says ",
+        "e9",
+        "no",
+    ]
+    draw = random.Random(0)
+    replies = ["".join(draw.choices(pieces, k=draw.randrange(12))) for _ in range(400)]
+    for reply in replies + [piece * 5000 for piece in pieces]:
+        span = answer_span(reply, question)
+        assert (span is None) == (extract(reply, question) is None)
+        assert span is None or 0 <= span[0] <= span[1] <= len(reply)
+
+
+@pytest.mark.parametrize(
+    ("reply", "value", "repaired"),
+    [
+        ('Here:\n```json\n{"a": 18}\n```\nDone {ok}.', 18, False),
+        ('<think>{"a": 1}</think>{"b": 0} {"a": "x\\nthen"}', "x\nthen", False),
+        ('{"a": "x\ny"}', "x\ny", True),
+        (r'{"a": "\boxed{\frac{1}{2}} \neq \text{\sqrt2}"}', r"\boxed{\frac{1}{2}} \neq \text{\sqrt2}", True),
+        (r'{"a": "\\frac{1}{2}"}', r"\frac{1}{2}", False),
+        (r"{'a': '\frac{1}{2}',}", r"\frac{1}{2}", True),
+        ('{"a": "cut of', "cut of", True),
+    ],
+)
+def test_the_object_in_a_reply_is_found_and_mended(reply, value, repaired):
+    assert read_json(reply, keys=["a"]) == ({"a": value}, repaired)
+
+
+@pytest.mark.parametrize("reply", ["42", "[1, 2]", "", '{"b": 1}', r"\frac{1}{2}", '{"b":' * 3000])
+def test_a_reply_without_the_object_gives_none(reply):
+    assert read_json(reply, keys=["a"]) == (None, False)
+
+
+@pytest.mark.parametrize("reply", ["<think>x</think> y", "x</think>y", "y<think>x"])
+def test_thinking_is_left_out(reply):
+    assert without_thinking(reply) == "y"
