@@ -49,7 +49,7 @@ def own_entries(table: Table, columns: Columns, options: DataOptions) -> list[En
             raise error_at(row, "The row has no options. Name their column with --column choices=NAME.")
         elif options.kind or gold:
             question["kind"] = options.kind or kind_of(gold[0])
-        _check_backslashes(row, [question["text"], *question.get("choices", ()), *gold])
+        _check_backslashes(row, [columns.question, columns.answer or "", *columns.choices])
     tags = _each(rows, lambda row: row.tags(*columns.tags) if columns.tags else [])
     return [
         Entry(row, Item(name, question, gold[0] if gold else None, gold[1:], tags=tagged))
@@ -169,7 +169,10 @@ def _short_golds(golds: list[tuple[Row, list[str]]], options: DataOptions) -> No
             row.remarks.append("the gold is read as a number with a decimal comma; --decimal point keeps it as written")
 
 
-def _check_backslashes(row: Row, texts: list[str]) -> None:
+def _check_backslashes(row: Row, keys: list[str]) -> None:
+    # The cells are searched as they are stored, since a form feed at the start is trimmed like a space.
+    cells = [row.cells.get(key) for key in keys]
+    texts = [text for cell in cells for text in (cell if isinstance(cell, list) else [cell]) if isinstance(text, str)]
     if lost := _LOST_BACKSLASH.search("\n".join(texts)):
         if row.origin.path and row.origin.path.suffix.lower() != ".parquet":
             raise error_at(row, f"{lost[0]!r} is LaTeX whose backslash was read as an escape. Write it as \\\\.")

@@ -32,7 +32,9 @@ def find_header(lines: Sequence[Line], shape: Shape) -> tuple[int, int] | None:
     for at, (_, cells) in enumerate(lines[:HEADER_WITHIN]):
         keys = {column_key(cell) for cell in cells if isinstance(cell, str) and len(cell) < 200}
         score = len(keys & (shape.known | shape.question))
-        if keys & shape.question and (best is None or score > best[0]):
+        # A lone "q" is more likely a cell of data than a column's name.
+        named = keys & shape.question and (score > 1 or keys & shape.question != {"q"} or at == 0)
+        if named and (best is None or score > best[0]):
             best = score, at
     return best
 
