@@ -18,8 +18,10 @@ _SHORT = 12
 
 _LAST_LINE = re.compile(r"[*#_ ]{0,6}final(?: answer)?[*_]{0,2}:[*_]{0,2} {0,3}([^\s*]{1,40}?)\**\.?", re.I)
 _CORRECTION = re.compile(
-    r"\b(?:wait|hold on|actually|oops|sorry|correction|corrected|scratch that|on (?:second thought|reflection)|my mistake|"
-    r"I (?:made a mistake|was wrong|forgot|misread|miscounted|take that back)|(?:that|this)(?: is|'s| was) (?:wrong|incorrect|not right))\b"
+    r"\b(?:wait|hold on|actually|oops|sorry|correction|corrected|scratch that|on (?:second thought|"
+    r"reflection)|my mistake|"
+    r"I (?:made a mistake|was wrong|forgot|misread|miscounted|take that back)|(?:that|this)(?: is|'s|"
+    r" was) (?:wrong|incorrect|not right))\b"
     r"|(?:^|[.!?] )(?:hmm, )?no,|等等|不对|更正|算错",
     re.I | re.M,
 )
@@ -28,7 +30,8 @@ _CONFIRMS = re.compile(
     r"\b(?:check\w{0,3}|verify|confirm\w{0,3}|holds|stands|works|fine|(?:is|was|'s) (?:right|correct))\b", re.I
 )
 _AFTERWORD = re.compile(
-    r"\W{0,6}(?:(?:to |let me |let's |we can |quick )?(?:double.)?(?:check|verif)|confidence|note\b|I hope|hope |let me know|"
+    r"\W{0,6}(?:(?:to |let me |let's |we can |quick )?(?:double.)?(?:check|verif)|confidence|note\b|"
+    r"I hope|hope |let me know|"
     r"I(?: am|'m) \d+% |sources?:|references?:|验算|检验|置信度)",
     re.I,
 )
@@ -38,6 +41,7 @@ _DANGLING = re.compile(
 )
 _PLACEHOLDER = re.compile(r"\W*(?:<[a-z ]{3,40}>|\[(?:your|the|answer)[a-z ]{0,30}\]|\.{2,}|…)?\W*", re.I)
 _NOTHING = re.compile(r"\W*(?:unknown|unclear|undetermined|n/a|null|no answer)\W*", re.I)
+_UNWORKED = re.compile(r"[\s$(]*-?\d[\d.() ]*(?:[+*×:]| - )[-+*×\d.() ]*\d[\s)$]*")
 _MATHEMATICAL = re.compile(r"[\\^=√π]|\d[a-z]?\s?[-+*/]\s?\w|^\W*[(\[{]-?\d.*,")
 
 
@@ -93,7 +97,7 @@ def _read(text: str, question: Question, *, marked: bool, closed: bool = False) 
         return _read_any(text, asked, closed)
     if kind == "number":
         plain = latex.unwrapped(text) if "\\boxed" in text else text
-        expression = marked and re.fullmatch(r"[\s$(]*-?\d[\d.() ]*(?:[+*×]| - )[-+*×\d.() ]*\d[\s)$]*", plain)
+        expression = marked and _UNWORKED.fullmatch(plain)
         if not expression and not quantities.is_symbolic(plain):
             return quantities.read_number(plain, asked, marked=marked)
     if closed:

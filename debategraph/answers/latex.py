@@ -110,7 +110,8 @@ def has_words(text: str) -> bool:
 
 def _runs(text: str) -> list[tuple[int, int]]:
     """The stretches of mathematics between words. `and`, `or` and commas join them."""
-    spans, start = [], 0
+    spans: list[tuple[int, int]] = []
+    start = 0
     hidden = _DELIMITED.sub(lambda match: "0" * len(match[0]), text)
     for a, b in [*(word.span() for word in _PROSE.finditer(hidden) if word["word"]), (len(text), len(text))]:
         part = text[start:a]

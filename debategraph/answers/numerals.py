@@ -58,18 +58,22 @@ _NUMERAL = re.compile(
     rf"|(?P<whole2>\d{{1,30}})?\s?(?P<vulgar>[{''.join(_VULGAR)}])"
     r"|(?P<whole3>\d{1,30}) (?:and )?(?P<proper>\d{1,3}/\d{1,3})(?![\d/])"
     r"|10(?:\^\{?\(?(?P<power>[-+]?\d{1,3})(?!\d)\)?\}?|(?P<raised_power>⁻?[⁰¹²³⁴-⁹]{1,3}))"
-    rf"|(?P<digits>{_DIGITS})(?:(?:\s?/\s?| in (?=\d{{1,9}} chance))(?P<under>{_DIGITS})|[eE](?P<e>[-+]?\d{{1,3}})(?!\d)"
-    r"|\s?(?:\\times|\\cdot|[x×*·])\s?10(?:(?:\^|\*\*)[{(]?(?P<ten>[-+]?\d{1,3})(?!\d)[})]?|(?P<raised>⁻?[⁰¹²³⁴-⁹]{1,3})))?"
+    rf"|(?P<digits>{_DIGITS})(?:(?:\s?/\s?| in (?=\d{{1,9}} chance))(?P<under>{_DIGITS})|"
+    rf"[eE](?P<e>[-+]?\d{{1,3}})(?!\d)"
+    r"|\s?(?:\\times|\\cdot|[x×*·])\s?10(?:(?:\^|\*\*)[{(]?(?P<ten>[-+]?\d{1,3})(?!\d)[})]?|"
+    r"(?P<raised>⁻?[⁰¹²³⁴-⁹]{1,3})))?"
     rf")(?:\s?(?:\\text\{{\s?)?(?P<scale>{'|'.join(sorted(_SCALES, key=len, reverse=True))})(?![a-z克米瓦]))?"
     r"(?P<percent>(?:\s|\\,)?(?:\\?%|per ?cent\b(?!age)))?",
     re.I,
 )
 _WORD = "|".join(sorted(_WORDS, key=len, reverse=True))
 _SPELLED = re.compile(
-    rf"\b(?P<sign>(?:negative|minus) )?(?P<words>(?:{_WORD}|a(?= (?:dozen|hundred|thousand|million|half|third|quarter)))"
+    rf"\b(?P<sign>(?:negative|minus) )?(?P<words>(?:{_WORD}|a(?= (?:dozen|hundred|thousand|million|half|"
+    rf"third|quarter)))"
     rf"(?:(?:[ -]|(?<=[dn]) and )(?:{_WORD}|dozen|hundred|thousand|million|billion)){{0,20}})"
     rf"(?:[ -](?P<part>{'|'.join(_PARTS)})s?)?(?P<half> and a half)?\b(?P<percent> per ?cent\b)?"
-    r"|(?P<hundredths>百分之)?(?P<minus>负)?(?P<han>[零一二三四五六七八九两十][零〇一二三四五六七八九两十百千万亿]{0,24})"
+    r"|"
+    r"(?P<hundredths>百分之)?(?P<minus>负)?(?P<han>[零一二三四五六七八九两十][零〇一二三四五六七八九两十百千万亿]{0,24})"
     r"(?:分之(?P<over>[一二三四五六七八九十]{1,3}))?(?![共些下起定样般直步])",
     re.I,
 )

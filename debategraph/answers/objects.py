@@ -71,7 +71,7 @@ def _holder(value: Any, keys: Sequence[str], depth: int = 0) -> dict[str, Any] |
     """The outermost object with one of the keys, spelled as the caller spells them."""
     if isinstance(value, dict):
         spelling = {_plain(key): key for key in keys if key not in value}
-        renamed = {spelling.get(_plain(key), key): item for key, item in value.items()}
+        renamed = {spelling.get(_plain(key), str(key)): item for key, item in value.items()}
         if not keys or any(key in renamed for key in keys):
             return renamed
         value = list(value.values())

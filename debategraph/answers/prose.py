@@ -21,10 +21,11 @@ UNDECIDED = Found(None)
 
 _THINK_TAG = re.compile(r"[<◁\[](/?)(?:think(?:ing)?|thought|reasoning|scratchpad)[>▷\]]", re.I)
 _FOLDED = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F) if chr(code) not in "，；！？"}
-_FOLDED |= str.maketrans("−–‑‒’‘“”\u00a0\u3000\u2009\u200b\ufeff٫٬٪⁄", "----''\"\"\u202f \u202f  .,%/")  # type: ignore[arg-type]
+_FOLDED |= str.maketrans("−–‑‒’‘“”\u00a0\u3000\u2009\u200b\ufeff٫٬٪⁄", "----''\"\"\u202f \u202f  .,%/")
 _FOREIGN_DIGIT = re.compile(r"(?![0-9])\d")
 _SENTENCE_END = re.compile(
-    r"(?<!\b[A-Z])(?<!\b(?:St|Mr|Dr|Mt|Ms|vs|Rs|Jr|sq))(?<!\bMrs)(?<!\b[a-z]\.[a-z])(?<!approx)\.(?=[*\"')]{0,3}(?:\s|$))"
+    r"(?<!\b[A-Z])(?<!\b(?:St|Mr|Dr|Mt|Ms|vs|Rs|Jr|"
+    r"sq))(?<!\bMrs)(?<!\b[a-z]\.[a-z])(?<!approx)\.(?=[*\"')]{0,3}(?:\s|$))"
     r"|(?<=\b[A-Z])\.(?=\s(?:I|It|The|This|That|But|So|Wait|No|Agent|However|Actually|Option|My)\b|\s?$)"
     r"|(?<![\d)}])(?<!\b[a-z])(?<!\\)!(?=\s|$)|!(?=\s[A-Z]|\n)|\?(?=\s|$)|[。！？।\n]"
 )
@@ -53,7 +54,8 @@ _REPORTED = re.compile(
     r"(?:at first|initially|earlier|previously|originally|last round),? I \w|"
     r"it is tempting to|a common (?:mistake|error|wrong answer)|"
     r"I (?:do not|don't) (?:think|believe)(?= (?:that )?the answer))"
-    r"|(?:有人|有些人|很多人|其他\w{0,4}|对方|[正反]方|(?:智能体|代理|辩手|Agent) ?\w{1,2} ?)(?:都|也)?(?:认为|说|选|给出|得到|的答案)",
+    r"|(?:有人|有些人|很多人|其他\w{0,4}|对方|[正反]方|(?:智能体|代理|辩手|Agent) ?\w{1,2} ?)(?:都|"
+    r"也)?(?:认为|说|选|给出|得到|的答案)",
     re.I,
 )
 _OWN_TURN = re.compile(

@@ -15,7 +15,8 @@ _ASIDE = re.compile(
 _REASON = re.compile(r"\b(?:because|since|after|when|given|assuming|if|leaving|out of|as there|as each)\b|因为", re.I)
 _RESULT = re.compile(r"=|≈|\\approx|\b(?:so|therefore|thus|hence|but|giving|total of)\b|所以|因此", re.I)
 _VERB = re.compile(
-    r"(?:\b(?:is|are|was|were|be|equals?|gets?|got|gives?|makes?|leaves?|comes? to|totals?|costs?|has|have|needs?|takes?)"
+    r"(?:\b(?:is|are|was|were|be|equals?|gets?|got|gives?|makes?|leaves?|comes? to|totals?|costs?|has|"
+    r"have|needs?|takes?)"
     r"|[是为共剩得有:])\s?(?:about |only |exactly |approximately |now |still )?[\s$*\\(]{0,5}$",
     re.I,
 )

@@ -73,4 +73,6 @@ def for_parser(text: str) -> str:
 
 
 def _repeating(match: re.Match[str]) -> str:
-    return f"({match[1] or 0}.{match[2] or 0}+\\frac{{{match[3].lstrip('0') or 0}}}{{{'9' * len(match[3])}{'0' * len(match[2])}}})"
+    whole, fixed, cycle = match.groups()
+    below = "9" * len(cycle) + "0" * len(fixed)
+    return f"({whole or 0}.{fixed or 0}+\\frac{{{int(cycle)}}}{{{below}}})"

@@ -33,7 +33,8 @@ _ALTERNATIVE, _COMMA, _RELATION, _ROW, _CELL, _SUCH_THAT = (
 )
 _VARIABLE = re.compile(r"(?:[a-zA-Z]|\\(?!pi|infty)[a-z]{2,7})(?:_\{\w{1,6}\})?")
 _NAME = re.compile(
-    rf"(?!\\?(?:{FUNCTIONS})\b){_VARIABLE.pattern}(?:\^\{{-1\}}|'*)(?: ?\([\w, ]{{1,9}}\))?|[A-Za-z]{{3}}[A-Za-z ]*|[A-Z]{{2}}|\\angle ?[A-Z ]+"
+    rf"(?!\\?(?:{FUNCTIONS})\b){_VARIABLE.pattern}(?:\^\{{-1\}}|'*)(?: ?\([\w, ]{{1,9}}\))?|"
+    rf"[A-Za-z]{{3}}[A-Za-z ]*|[A-Z]{{2}}|\\angle ?[A-Z ]+"
 )
 _LABEL = re.compile(r"([A-Za-z]{3}[A-Za-z ]*\d?|\(?[a-z]\)) ?:(?!=)")
 _MATRIX = re.compile(r"[(\[]? ?\\begin\{(?:[pb]?matrix|array)\}(?:\{[lcr ]+\})?(.*)\\end\{\w+\} ?[)\]]?", re.S)

@@ -57,6 +57,8 @@ def test_only_expressions_may_block():
         ("1.2 g", {}, True),
         ("1.2 kg", {}, False),
         ("1200 mg", {}, None),
+        ("Final: 1.2 + 3", {}, False),
+        ("Final: 1.2:3", {}, False),
     ],
 )
 def test_a_number_is_compared_as_its_item_asks(reply, options, correct):
