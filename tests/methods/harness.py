@@ -10,7 +10,7 @@ from PIL import Image as Pillow
 
 from debategraph.checkpoints.reply import Reply
 from debategraph.errors import CallError
-from debategraph.graphs.registry import flow_of, named
+from debategraph.graphs.method import Method, resolve_method
 from debategraph.graphs.team import Team
 from debategraph.images import load_image
 from debategraph.models.backend import Backend, ModelInfo
@@ -21,11 +21,10 @@ NUMBER = {"text": "What is six times seven?", "kind": "number"}
 TAG = re.compile(r"tag[a-j]+z")
 
 
-def spec_of(name, **keys):
-    spec, faithful = named(name)
-    spec = spec.changed(faithful) if keys.get("faithful") else spec
-    options = {key: keys.pop(key) for key in list(keys) if key in flow_of(spec).options.model_fields}
-    return spec.changed({**keys, "options": options})
+def method(name, prompts=None, **keys):
+    if prompts:
+        return Method(name, method(name, **keys).spec.changed({"prompts": prompts}))
+    return resolve_method(f"{name}:{','.join(f'{key}={json.dumps(value)}' for key, value in keys.items())}".rstrip(":"))
 
 
 def obliging(prompt, answer):
@@ -82,11 +81,11 @@ class Run:
         return sorted(t["speaker"] for t in self.verdict["turns"] if (t["round"], t["role"]) == (round, role))
 
 
-def build(run, spec, answers, respond, caller=None):
+def build(run, chosen, answers, respond, caller=None):
     """Seats take `answers` in a cycle, and other roles the first. A seat whose answer is None fails."""
     caller = caller or Caller()
     team = Team([Model(Tagging(run, seat, answer, respond), caller) for seat, answer in enumerate(answers)])
-    return flow_of(spec).build(spec, team)
+    return chosen.build(team)
 
 
 async def debate(name, question=NUMBER, *, answers=("42",), respond=obliging, config=None, **keys):
@@ -96,6 +95,6 @@ async def debate(name, question=NUMBER, *, answers=("42",), respond=obliging, co
         Pillow.new("RGB", (4, 4)).save(picture, "PNG")
         image = attach(load_image(picture.getvalue()))
         question = {**question, "images": [image.hash]}
-    graph = build(run, spec_of(name, **keys), answers, respond, caller).compile()
+    graph = build(run, method(name, **keys), answers, respond, caller).compile()
     run.verdict = (await graph.ainvoke({"question": question}, config))["verdict"]
     return run

@@ -5,8 +5,7 @@ import asyncio
 import pytest
 
 from debategraph.errors import TopologyError
-from debategraph.graphs.registry import flow_of
-from tests.methods.harness import debate, spec_of
+from tests.methods.harness import debate, method
 
 TRIP = {"text": "Plan a trip.", "kind": "open", "context": {"lodging": "INN-DATA", "transport": "BUS-DATA"}}
 LIST = {"text": "Name some fruit."}
@@ -73,6 +72,5 @@ async def test_the_union_holds_each_entry_once_with_its_authors():
 
 @pytest.mark.parametrize("keys", [{"resolution": "vote"}, {"stop": "converged"}, {"keep": 1}])
 def test_retraction_without_a_barrier_is_refused(keys):
-    spec = spec_of("gather", **keys)
     with pytest.raises(TopologyError, match="barrier"):
-        flow_of(spec).check(spec)
+        method("gather", **keys)

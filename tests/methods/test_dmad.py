@@ -14,8 +14,9 @@ async def test_the_calls_follow_the_question_and_the_resolution(question, resolu
     assert (await debate("dmad", question, resolution=resolution)).verdict["calls"] == calls
 
 
-async def test_each_agent_keeps_its_strategy_and_reads_the_round_before():
-    run = await debate("dmad")
+@pytest.mark.parametrize("keys", [{}, {"seats": [{"temperature": 0}]}])
+async def test_each_agent_keeps_its_strategy_and_reads_the_round_before(keys):
+    run = await debate("dmad", **keys)
     for speaker, cue in [("agent_1", "in steps"), ("agent_2", "principles"), ("agent_3", "Python program")]:
         assert run.saw(speaker, 1) == set()
         assert run.saw(speaker, 2) == OPENINGS

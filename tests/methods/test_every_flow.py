@@ -4,10 +4,9 @@ import pytest
 from langgraph.checkpoint.memory import InMemorySaver
 
 from debategraph.errors import CallError
-from debategraph.graphs.prompts import check_prompt
 from debategraph.graphs.registry import flow_of
 from debategraph.nodes.turn import SPARE_KEY
-from tests.methods.harness import NUMBER, Run, build, debate, obliging, prose, spec_of
+from tests.methods.harness import NUMBER, Run, build, debate, method, obliging, prose
 
 DIFFERENT = tuple(str(number) for number in range(40, 48))
 CALLS = {
@@ -48,16 +47,15 @@ VARIANTS = [
 async def test_a_debate_without_agreement_costs_its_published_calls(name, calls):
     run = await debate(name, answers=DIFFERENT)
     assert run.verdict["calls"] == len(run.requests) == calls
-    assert flow_of(spec_of(name)).calls(spec_of(name), NUMBER)[1] == calls
+    assert method(name).calls(NUMBER)[1] == calls
     assert "fallback" not in run.verdict["flags"]
 
 
 @pytest.mark.parametrize(("name", "keys"), VARIANTS, ids=str)
 async def test_any_question_gets_a_reply_within_the_stated_bound(name, keys):
-    spec = spec_of(name, **keys)
     for question, answers in [(NUMBER, DIFFERENT), *((question, ("42",)) for question in QUESTIONS)]:
         run = await debate(name, question, answers=answers, **keys)
-        fewest, most = flow_of(spec).calls(spec, question)
+        fewest, most = method(name, **keys).calls(question)
         assert fewest <= len(run.requests) <= most, question
         assert run.verdict["text"]
         assert (run.verdict["answer"] is None) == (question.get("kind") == "open"), question
@@ -93,19 +91,25 @@ def test_a_resumed_debate_is_the_debate_that_was_not_stopped(name):
         return obliging(prompt, answer)
 
     run, failed, thread = Run(), [], {"configurable": {"thread_id": "1"}}
-    graph = build(run, spec_of(name), DIFFERENT, failing_once).compile(InMemorySaver())
+    graph = build(run, method(name), DIFFERENT, failing_once).compile(InMemorySaver())
     with pytest.raises(CallError):
         graph.invoke({"question": NUMBER}, thread)
     resumed = graph.invoke(None, thread)["verdict"]
-    whole = build(Run(), spec_of(name), DIFFERENT, obliging).compile().invoke({"question": NUMBER})["verdict"]
+    whole = build(Run(), method(name), DIFFERENT, obliging).compile().invoke({"question": NUMBER})["verdict"]
     assert outline(resumed) == outline(whole)
     assert len(run.requests) == CALLS[name] + 1
 
 
 @pytest.mark.parametrize("name", CALLS)
 async def test_every_prompt_can_be_replaced(name):
-    prompts = flow_of(spec_of(name)).prompts or {"update": "{{ question }}"}
-    for key, text in prompts.items():
-        check_prompt(key, f"MINE {text}", text)
+    prompts = flow_of(method(name).spec).prompts or {"update": "{{ question }}"}
     run = await debate(name, answers=DIFFERENT, prompts={key: f"MINE {text}" for key, text in prompts.items()})
     assert any(request.messages[-1]["content"].startswith("MINE") for request in run.requests.values())
+
+
+@pytest.mark.parametrize("name", CALLS)
+async def test_a_gate_adds_one_call_and_is_heard_by_nobody(name):
+    run = await debate(name, answers=DIFFERENT, confidence="stated", threshold=1)
+    (gatekeeper,) = [turn for turn in run.verdict["turns"] if turn["role"] == "gatekeeper"]
+    assert run.verdict["calls"] == CALLS[name] + 1
+    assert gatekeeper["text"].split()[0] not in str([request.messages for request in run.requests.values()])

@@ -3,8 +3,7 @@
 import pytest
 
 from debategraph.errors import TopologyError
-from debategraph.graphs.registry import flow_of
-from tests.methods.harness import debate, spec_of
+from tests.methods.harness import debate, method
 
 CHOICE = {"text": "Which is better?", "kind": "choice", "choices": ["Rain falls.", "It rains."]}
 SUMMARISED = {"protocol": "simultaneous", "format": "summarised"}
@@ -95,6 +94,5 @@ async def test_groups_hear_one_another_only_through_summaries():
 
 
 def test_more_groups_than_agents_are_refused():
-    spec = spec_of("group_debate", agents=2, groups=3)
     with pytest.raises(TopologyError, match="lower groups"):
-        flow_of(spec).check(spec)
+        method("group_debate", agents=2, groups=3)

@@ -69,7 +69,7 @@ async def test_an_item_of_another_task_is_refused():
 async def test_stored_counts_give_sacrebleus_own_corpus_scores():
     references = ["He went for a swim in the lake.", "The box is in the pen by the barn."]
     outputs = ["He went for a swim in a lake.", "A box is in the pen."]
-    replies = [f"It is ambiguous.\n**Final:** “{outputs[0]}”\nI hope that helps.", outputs[1]]
+    replies = [f"It is ambiguous.\n**Final:** “{outputs[0]}”\nI hope that helps.", f"A pen is a fold.\n\n{outputs[1]}"]
     grades = [
         await COMMONMT.score(sentence("源", r), reply, None) for r, reply in zip(references, replies, strict=True)
     ]

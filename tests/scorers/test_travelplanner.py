@@ -1,5 +1,6 @@
 import json
 
+import pandas
 import pytest
 
 from debategraph.evaluation.items import Item
@@ -105,9 +106,25 @@ async def test_a_check_that_cannot_be_made_is_not_passed():
     assert SCORER.summarise([grade["scores"]])["unofficial_final_pass"] is None
 
 
-async def test_the_authors_own_plans_pass_every_commonsense_check(data):
+def printed(information, index=False):
+    return {
+        title: pandas.DataFrame(rows).to_string(index=index).strip() if isinstance(rows, list) else rows
+        for title, rows in information.items()
+    }
+
+
+@pytest.mark.parametrize("index", [False, True])
+async def test_tables_printed_as_text_give_the_same_grade(index):
+    task = {"local_constraint": {"room type": "private room", "house rule": "pets", "cuisine": ["French"]}}
+    for reply, budget in [(plan(), COST), (plan(), COST - 1), (plan(1, accommodation="Lodge, Bath"), COST)]:
+        as_text = await graded(reply, information=printed(INFORMATION, index), budget=budget, **task)
+        assert as_text == await graded(reply, budget=budget, **task)
+
+
+@pytest.mark.parametrize("form", [dict, printed])
+async def test_the_authors_own_plans_pass_every_commonsense_check(data, form):
     for line in (data / "travelplanner_train.jsonl").read_text(encoding="utf-8").splitlines():
         row = json.loads(line)
-        item = Item("1", {"text": row["query"]}, reference={"information": row["reference_information"]})
+        item = Item("1", {"text": row["query"]}, reference={"information": form(row["reference_information"])})
         grade = await SCORER.score(item, json.dumps(row["plan"]), None)
         assert list(grade["scores"]["commonsense"].values()) == [True] * 8, grade["reason"]

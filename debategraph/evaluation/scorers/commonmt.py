@@ -62,9 +62,10 @@ def _metrics() -> dict[str, Any]:
 
 
 def _translation(reply: str) -> str:
-    """The line after the reply's last label, such as `Final:`, or else all of it."""
+    """The line after the reply's last label, such as `Final:`, or else its last line, where the task asks for it."""
     *before, text = _LABEL.split(without_thinking(reply))
-    text = " ".join((text.strip().partition("\n")[0] if before else text).split()).strip("*")
+    lines = [line for line in text.splitlines() if re.search(r"\w", line)] or [""]
+    text = " ".join(lines[0 if before else -1].split()).strip("*> ")
     quoted = re.fullmatch(r'["“]([^"“”]*)["”]', text)
     return quoted[1] if quoted else text
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
+from itertools import pairwise
 from typing import Any
 
 import json_repair
@@ -17,6 +18,8 @@ _TABLES = {"attraction": "attractions", "accommodation": "accommodations"} | dic
 _MOST_CHARACTERS = 100_000
 _PLAN_START = re.compile(r"""\[\s*\{\s*["']?(?:days?|current_city)\b""", re.IGNORECASE)
 _FROM_TO = re.compile(r"\bfrom (.+?) to ([^,]+)", re.IGNORECASE)
+_HEADING = re.compile(r"Average Cost|Flight Number|room type|minimum nights|maximum occupancy|\S+")
+_COSTS = ("Average Cost", "Price", "price", "maximum occupancy")
 
 Row = Mapping[str, Any]
 
@@ -97,11 +100,42 @@ def _cell(value: object) -> str:
     return "" if text == "-" else text
 
 
+def _records(content: Any) -> Any:
+    """A table as the rows that can be costed. Anything else, such as the description of a drive, stays as it is."""
+    rows = _printed_table(content) if isinstance(content, str) else content
+    if not isinstance(rows, list):
+        return content
+    return [
+        row for row in rows if all(isinstance(cost := row.get(key, 0), int | float) and cost >= 0 for key in _COSTS)
+    ]
+
+
+def _printed_table(text: str) -> list[Row] | None:
+    """Reads a table as pandas prints it, in which each column ends where its heading does."""
+    header, *lines = text.strip("\n").split("\n")
+    if not lines or not re.search(r"\b(?:Name|NAME|Flight Number)\b", header):
+        return None
+    # The heading's indent may have been trimmed.
+    headings = list(_HEADING.finditer(header.rjust(len(lines[0]))))
+    spans = list(pairwise([0, *(heading.end() for heading in headings)]))
+    table = [[line[start:end].strip() for start, end in spans] for line in lines]
+    if all(re.match(r"\d+ {2,}\S", line) for line in lines):
+        table = [[first.partition(" ")[2].strip(), *rest] for first, *rest in table]
+    names = [heading[0] for heading in headings]
+    return [{name: _typed(name, cell) for name, cell in zip(names, cells, strict=True)} for cells in table]
+
+
+def _typed(name: str, cell: str) -> str | float | None:
+    if name not in (*_COSTS, "minimum nights"):
+        return cell
+    return float(cell) if re.fullmatch(r"\d+(?:\.\d*)?", cell) else None
+
+
 class Guide:
     """One task's reference data, whose keys read like `Restaurants in Houston` and `Taxi from Orlando to Houston`."""
 
     def __init__(self, information: Mapping[str, Any]) -> None:
-        self._tables = {_plain(title): content for title, content in information.items()}
+        self._tables = {_plain(title): _records(content) for title, content in information.items()}
         self.cities = {title.removeprefix("restaurants in ") for title in self._tables if "restaurants in " in title}
         legs = (re.fullmatch(r"flight from (.+) to .+ on (\d{4}-\d\d-\d\d)", title) for title in self._tables)
         dated = sorted((date.fromisoformat(leg[2]), leg[1]) for leg in legs if leg)
@@ -111,7 +145,7 @@ class Guide:
 
     @property
     def searchable(self) -> bool:
-        """False for data that holds its tables as printed text."""
+        """False for data in which no table could be read."""
         return any(isinstance(content, list) for content in self._tables.values())
 
     def find(self, place: Place) -> Row | None:

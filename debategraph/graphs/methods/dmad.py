@@ -6,6 +6,7 @@ from typing import Any
 from langchain_core.runnables import RunnableConfig
 
 from debategraph.answers import extract
+from debategraph.errors import TopologyError
 from debategraph.graphs.endings import add_ending, ending_calls
 from debategraph.graphs.flow import ANY, Flow
 from debategraph.graphs.methods._common import PERSONAS, closing_rounds
@@ -57,6 +58,7 @@ _TITLES = {
     "scene_graph": "a scene graph (CCoT)",
     "sub_questions": "sub-questions (DDCoT)",
 }
+_FOR_TEXT = ("cot", "step_back", "program")
 _FOR_IMAGES = ("direct", "scene_graph", "sub_questions")
 _TWO_CALLS = _FOR_IMAGES[1:]
 _NOTES = "notes"
@@ -69,7 +71,8 @@ class Options(Section):
 
 
 def _strategy(spec: Spec, seat: int, question: Question) -> str:
-    return _FOR_IMAGES[seat % 3] if question.get("images") else spec.seat(seat).strategy or "cot"
+    """A list of seats that only sets models keeps the three strategies."""
+    return _FOR_IMAGES[seat % 3] if question.get("images") else spec.seat(seat).strategy or _FOR_TEXT[seat % 3]
 
 
 class _Turns:
@@ -186,6 +189,11 @@ def calls(spec: Spec, question: Question) -> tuple[int, int]:
     return a_round * (1 if spec.stop == "converged" else spec.rounds) + fewest, a_round * spec.rounds + most
 
 
+def check(spec: Spec) -> None:
+    if spec.participants.defaults.strategy:
+        raise TopologyError("dmad gives each agent its own strategy. Set them under seats, or use llm_debate.")
+
+
 FLOW = Flow(
     SPEC,
     dmad,
@@ -193,9 +201,11 @@ FLOW = Flow(
     prompts=PROMPTS,
     options=Options,
     unsafe=("execute",),
+    check=check,
     honours={
         "agents": ANY,
         "rounds": ANY,
+        "strategy": ANY,
         "personas": PERSONAS,
         "protocol": ("simultaneous", "hybrid"),
         "stop": ("never", "converged"),

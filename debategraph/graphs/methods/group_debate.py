@@ -107,6 +107,7 @@ FLOW = Flow(
         "agents": ANY,
         "rounds": ANY,
         "groups": ANY,
+        "strategy": ANY,
         "personas": PERSONAS,
         "stop": ("never", "converged"),
         "resolution": ("vote", "unanimity", "average", "judge", "selection", "synthesis"),

@@ -166,5 +166,5 @@ FLOW = Flow(
     prompts=PROMPTS,
     options=Options,
     roles=("judge",),
-    honours={"agents": ANY, "personas": PERSONAS},
+    honours={"agents": ANY, "strategy": ANY, "personas": PERSONAS},
 )
