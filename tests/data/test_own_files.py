@@ -42,6 +42,7 @@ def test_a_file_as_people_save_it_gives_the_same_items(how, load, write):
         ("a.csv", "question,answer\n,1\n", "line 2: 'question' is empty"),
         ("a.csv", "question,answer,Answer\nq,1,2\n", "Two columns are named"),
         ("a.csv", "question;answer\nq;1,234\n", "line 2.*--decimal"),
+        ("a.tsv", "question\tanswer\nq\t4,5\n", "line 2.*--decimal"),
         ("a.csv", "question,A,B,C,answer\nq,x,,z,A\n", "line 2: Option B is empty"),
         ("a.csv", "question,A,B,answer\nq,x,y,A\nr,x,y,C\n", "line 3: The gold 'C'"),
         ("a.csv", "frage,antwort\nq,1\n", "frage, antwort.*--column question="),

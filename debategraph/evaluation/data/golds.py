@@ -63,17 +63,27 @@ def last_box(solution: str) -> str | None:
 
 
 def decimal_mark(golds: Sequence[tuple[Row, str]]) -> str:
-    """The mark that the numbers of a file with semicolons use, since such files mostly come from a comma locale."""
+    """The mark that the numbers of a delimited file use.
+
+    Semicolons speak for a decimal comma, commas for a point, and tabs for neither.
+    """
     commas, points, either = [], [], []
     for row, gold in golds:
+        if row.origin.delimiter == ",":
+            continue
         as_point, as_comma = _AS_POINT.fullmatch(gold), _AS_COMMA.fullmatch(gold)
         if as_comma and not as_point:
             commas.append((row, gold))
         elif as_point and not as_comma:
             points.append((row, gold))
-        elif as_point and "," in gold:
+        elif as_point and not gold.lstrip("+-").rstrip("%").isdigit() and row.origin.delimiter == ";":
             either.append((row, gold))
-    if doubts := (commas if points else [] if commas else either):
+    if not commas and not points:
+        for row, _ in either:
+            row.remarks.append("the point in the gold is read as a decimal point; see --decimal")
+    sure = not points and all(row.origin.delimiter == ";" for row, _ in commas)
+    undecided = [] if commas or points else [(row, gold) for row, gold in either if "," in gold]
+    if doubts := (undecided if sure else commas):
         row, gold = doubts[0]
         raise error_at(
             row,

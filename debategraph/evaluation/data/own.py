@@ -29,7 +29,9 @@ T = TypeVar("T")
 
 # JSON and Python read the start of \frac, \boxed and \times as a control character, and raise no error.
 _LOST_BACKSLASH = re.compile(r"\x0c(?:rac|orall)|\x08[a-z]{2}|\t(?:imes\b|ext\{|heta\b|frac\b)|\right\b")
-_SHEET_ERROR = re.compile(r"#(?:N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!)|\d(?:\.\d+)?E\+\d\d")
+_SHEET_ERROR = re.compile(
+    r"#(?:N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!)|\d(?:\.\d+)?E\+\d\d|NaN|nan|NULL|null|N/A|n/a"
+)
 
 
 def own_entries(table: Table, columns: Columns, options: DataOptions) -> list[Entry]:
@@ -161,8 +163,10 @@ def _short_golds(golds: list[tuple[Row, list[str]]], options: DataOptions) -> No
         elif row.origin.delimiter:
             plain.append((row, forms))
             if _SHEET_ERROR.fullmatch(forms[0]):
-                row.remarks.append("check the gold, which looks like a spreadsheet's error or rounding")
-    mark = options.decimal or decimal_mark([(row, forms[0]) for row, forms in plain if row.origin.delimiter == ";"])
+                row.remarks.append(
+                    "check the gold, which looks like a missing value, or a spreadsheet's error or rounding"
+                )
+    mark = options.decimal or decimal_mark([(row, forms[0]) for row, forms in plain])
     for row, forms in plain if mark == "comma" else ():
         if (number := with_point(forms[0])) != forms[0]:
             forms[0] = number

@@ -78,7 +78,9 @@ def _records(body: Sequence[Line], names: list[str], origin: Origin, shape: Shap
     keys = [column_key(name) for name in names]
     plain = all(keys) and len(set(keys)) == len(keys)
     asks = next((at for at, key in enumerate(keys) if key in shape.question), 0)
-    rows, headers, beside = [], [], []
+    rows: list[Row] = []
+    headers: list[Row] = []
+    beside: list[Row] = []
     for number, cells in body:
         pairs = zip(keys, cells, strict=False)
         row = Row(dict(pairs) if plain else keyed(pair for pair in pairs if pair[0]), origin, number)
