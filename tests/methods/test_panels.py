@@ -69,6 +69,11 @@ async def test_reconcile_weighs_votes_by_the_papers_steps(doubt, winner):
     assert "2 of the agents answered 5" in run.prompt("agent_3", 2)
 
 
+async def test_a_copy_of_the_json_template_is_no_answer():
+    run = await debate("reconcile", {"text": "Why?"}, answers=[("<the answer alone>", 1), ("rain", 0)], respond=stating)
+    assert (run.verdict["answer"], run.turn("agent_1", 1)["answer"]) == ("rain", None)
+
+
 async def test_reconcile_stops_when_all_agree():
     verdict = (await debate("reconcile")).verdict
     assert (verdict["calls"], verdict["stopped"]) == (3, "converged")

@@ -4,6 +4,8 @@ import json
 from functools import partial
 from typing import Any
 
+from langchain_core.runnables import RunnableConfig
+
 from debategraph.answers import group
 from debategraph.graphs.endings import add_ending, ending_calls
 from debategraph.graphs.flow import ANY, Flow
@@ -11,12 +13,13 @@ from debategraph.graphs.methods._common import PERSONAS, add_report, gave_no_jso
 from debategraph.graphs.prompts import shown
 from debategraph.graphs.spec import Section, Spec
 from debategraph.graphs.team import Cast, Team
+from debategraph.nodes.agent import Agent
 from debategraph.nodes.confidence import stated_confidence
 from debategraph.nodes.json_reply import JsonReply
 from debategraph.nodes.judge import last_replies
-from debategraph.nodes.node import Rule, Update
+from debategraph.nodes.node import Node, Rule, Update
 from debategraph.nodes.rounds import DebateGraph, converged, new_debate
-from debategraph.nodes.turn import speak
+from debategraph.nodes.turn import take_turn
 from debategraph.state import DebateState, Question, Turn
 
 SPEC = Spec.of(
@@ -43,7 +46,8 @@ PROMPTS = {
     '"confidence": <from 0 to 1>}',
 }
 
-_REPLY = JsonReply(("reasoning", "answer", "confidence"), lambda data: data.get("answer") not in (None, ""), "answer")
+_UNFILLED = (None, "", "<your full answer>", "<the letter of your option>", "<the answer alone>")
+_REPLY = JsonReply(("reasoning", "answer", "confidence"), lambda data: data.get("answer") not in _UNFILLED, "answer")
 
 
 class Options(Section):
@@ -84,9 +88,14 @@ def reconcile(spec: Spec, team: Team) -> DebateGraph:
     agents = cast.debaters()
     names = [agent.name for agent in agents]
 
-    def prompt(state: DebateState, *, seat: int) -> str:
-        others = [example for owner, own in enumerate(examples) if owner != seat for example in own]
-        return cast.prompts.render("round_table", state, examples=others, camps=state["notes"].get("_camps", []))
+    async def reply(state: DebateState, config: RunnableConfig, *, agent: Agent) -> Update:
+        others = [example for owner, own in enumerate(examples) if owner != agent.seat for example in own]
+        prompt = cast.prompts.render("round_table", state, examples=others, camps=state["notes"].get("_camps", []))
+        turn = await take_turn(agent, prompt, state, config, expects=_REPLY, confidence=stated_confidence)
+        # Prose may stand in for the JSON, but JSON that lacks an answer is not itself one.
+        if gave_no_json(turn) and any(f'"{key}"' in (turn["answer"] or "") for key in _REPLY.keys):
+            turn["answer"] = None
+        return {"turns": [turn]}
 
     def close(state: DebateState) -> Update:
         agreed = spec.stop == "converged" and state["round"] < spec.rounds and converged(state)
@@ -102,8 +111,7 @@ def reconcile(spec: Spec, team: Team) -> DebateGraph:
 
     graph = new_debate()
     for agent in agents:
-        node = speak(agent, partial(prompt, seat=agent.seat), expects=_REPLY, confidence=stated_confidence)
-        graph.add_node(agent.name, node)
+        graph.add_node(agent.name, Node(partial(reply, agent=agent), agent.name))
         graph.add_edge("open", agent.name)
         graph.add_edge(agent.name, "close_round")
     graph.add_node("close_round", Rule(close))
