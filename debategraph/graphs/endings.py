@@ -66,7 +66,7 @@ def add_ending(
     if resolution in COUNTED:
         nodes[resolution if spec.agents > 1 else "answer"] = Rule(count)
     if resolution == "judge":
-        nodes["judge"] = judge(cast.role("judge"), prompt("judge"), among=among, more=more)
+        nodes["judge"] = judge(cast.role("judge"), prompt("judge"), fall_back=not spec.faithful, among=among, more=more)
     elif resolution == "selection":
         nodes["selector"] = selector(cast.role("selector"), prompt("selection"), among=among, more=more)
     elif resolution == "synthesis" or spec.agents > 1:

@@ -156,7 +156,7 @@ def _shared_prompts(spec: Spec) -> list[str]:
 
 
 def _code(spec: Spec) -> dict[str, Any]:
-    """What identifies the user's code: a hash of the builder's file, and the folders of modules that are not installed."""
+    """A hash of the file of a user's builder, and the folders of the modules that are not installed."""
     code: dict[str, Any] = {}
     references = [tool for seat in spec.all_seats() for tool in seat.tools or ()]
     if spec.builder and ":" in spec.builder:

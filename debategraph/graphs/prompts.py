@@ -9,6 +9,7 @@ from jinja2 import StrictUndefined, Template, TemplateSyntaxError, meta, nodes
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from debategraph.errors import TopologyError, suggest
+from debategraph.graphs.wording import SHARED
 from debategraph.nodes.turn import NO_REPLY
 from debategraph.state import DebateState, Turn, question_text
 
@@ -79,6 +80,18 @@ def check_prompt(name: str, text: str, default: str) -> None:
         raise TopologyError("prompts.opening never shows the question. Put {{ question }} in it.")
     if not text.strip() and name not in ("final", "strategy"):
         raise TopologyError(f"prompts.{name} is empty. Write a template, or leave the key out to keep the default.")
+    if default == SHARED.get(name):
+        _try_out(name, text)
+
+
+def _try_out(name: str, text: str) -> None:
+    """Fills in a template as a debate might: with peers, and with none, as when their calls have failed."""
+    turn = {"speaker": "agent_1", "round": 1, "text": "Final: 1", "answer": "1", "confidence": 0.5}
+    words = dict.fromkeys(("question", "final", "strategy", "own", "summary", "notebook", "name"), "words")
+    for kind, turns in (("number", [turn, turn]), (None, [{**turn, "answer": None, "confidence": None}]), ("open", [])):
+        memories = [{"question": "words", "answer": "1"}] * len(turns)
+        values = {**words, "kind": kind, "round": 2, "keep": 2, "count": 2, "stated": bool(turns)}
+        _render(name, text, {**values, "peers": turns, "replies": turns or [turn], "memories": memories})
 
 
 def _parts(tree: nodes.Template) -> set[str]:

@@ -78,7 +78,7 @@ def _anywhere(spec: Spec, flow: Flow | None) -> Iterator[str]:
         if count > 1 or _NODE_NAMES.fullmatch(name) or name in roles:
             yield f"participants.seats: the name {name!r} is another node's. Choose another, such as '{name}_a'."
     if spec.interacts and spec.agents > MOST_INTERACTING:
-        yield f"{spec.agents} agents are too many for a debate. Use at most {MOST_INTERACTING}; a plain vote takes more."
+        yield f"{spec.agents} agents are too many for a debate. Use at most {MOST_INTERACTING}, or a plain vote."
 
 
 def _plain(spec: Spec) -> Iterator[str]:
@@ -110,9 +110,9 @@ def _plain(spec: Spec) -> Iterator[str]:
         yield "stop=settled is for one simultaneous round and a vote, as in self_consistency. Try stop=converged."
     if spec.gate and spec.gate.reuse:
         if people.personas == "generated" or shape.memory == "long_term":
-            yield "The gate speaks before personas are written or memories recalled, so it is no opening. Set reuse=false."
+            yield "The gate speaks before personas or memories are at hand, so it is no opening. Set reuse=false."
         if "gatekeeper" in people.roles:
-            yield "With reuse=true the first debater is the gatekeeper. Set reuse=false, or move its settings to seat 1."
+            yield "With reuse=true the first debater is the gatekeeper. Set reuse=false, or set up seat 1 instead."
 
 
 def _topology(shape: Interaction, agents: int) -> Iterator[str]:
@@ -157,7 +157,7 @@ def _built(spec: Spec, flow: Flow | None) -> Iterator[str]:
 
 def _function(spec: Spec, builder: Any) -> Iterator[str]:
     if not callable(builder):
-        yield f"{spec.builder} is a {type(builder).__name__}. Name a function that takes the agents and returns a graph."
+        yield f"{spec.builder} is a {type(builder).__name__}. Name a function from the agents to a graph."
         return
     signature = inspect.signature(builder)
     try:

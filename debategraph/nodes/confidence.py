@@ -36,7 +36,7 @@ def stated_confidence(reply: Reply, question: Question) -> float | None:
 
 
 def token_confidence(measure: str, label: str, reply: Reply, question: Question) -> float:
-    """`mean` and `min` are over all tokens' probabilities. `answer` is the mean over the answer's, and 0 without one."""
+    """`mean` and `min` are of all tokens' probabilities. `answer` is the mean of the answer's, or 0 without one."""
     if not reply.logprobs:
         if reply.text.strip():
             raise no_logprobs(measure, label)

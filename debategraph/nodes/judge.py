@@ -32,14 +32,19 @@ def judge(
     *,
     role: str = "judge",
     by: str = "judge",
+    fall_back: bool = True,
     among: Among = last_replies,
     more: More = lambda state: {},
 ) -> Node[DebateState, Update]:
-    """Ends with the agent's reply. If that lacks an answer and the debaters have one, they vote, flagged `fallback`."""
+    """Ends with the agent's reply. If that is empty, the debaters vote, flagged `fallback`.
+
+    With `fall_back` they also do when it lacks an answer and they have one.
+    """
 
     def decide(state: DebateState, turn: Turn) -> Update:
         turns = among(state)
-        if turn["answer"] is None and (not turn["text"].strip() or any(one["answer"] is not None for one in turns)):
+        outdone = fall_back and turn["answer"] is None and any(one["answer"] is not None for one in turns)
+        if outdone or not turn["text"].strip():
             return vote(state, among=turns, flags=["fallback"], **more(state))
         return adopt(state, turn, by=by, among=turns, **more(state))
 

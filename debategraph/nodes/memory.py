@@ -37,7 +37,7 @@ def recall(state: DebateState, config: RunnableConfig, runtime: Runtime[None]) -
         return len(words & theirs) / (len(words | theirs) or 1)
 
     others = _others(_store(runtime), config, state["question"])
-    nearest = sorted(reversed(others), key=likeness, reverse=True)[:MOST_RECALLED]
+    nearest = sorted(others[::-1], key=likeness, reverse=True)[:MOST_RECALLED]
     return {"notes": {MEMORIES: [{"question": one["question"], "answer": one["answer"]} for one in nearest]}}
 
 
