@@ -50,7 +50,9 @@ def add_gate(graph: DebateGraph, cast: Cast, openings: Sequence[Node[DebateState
             graph.add_node(name, openings[index])
         else:
             agent = cast.role(GATEKEEPER, name)
-            graph.add_node(name, speak(agent, prompt, **{**measuring(settings.confidence, agent), "role": GATEKEEPER}))
+            options = measuring(settings.confidence, agent)
+            options["role"] = GATEKEEPER
+            graph.add_node(name, speak(agent, prompt, **options))
         graph.add_edge("open", name)
         graph.add_edge(name, "gate")
     graph.add_node("gate", gate(settings.confidence, settings.threshold, inclusive=settings.inclusive))

@@ -34,6 +34,7 @@ class Prompts:
             "final": _phrase("final", self._texts["final"], kind, None),
             "kind": kind,
             "round": state["round"],
+            "memories": (),
         }
         return _render(name, self._texts[name], {**common, **values})
 

@@ -39,25 +39,25 @@ class Section(BaseModel):
 class Seat(Section):
     """What is left out comes from `defaults`, and then from the run."""
 
-    name: str | None = Field(None, pattern=r"^[A-Za-z][\w-]{0,39}$")
+    name: str | None = Field(default=None, pattern=r"^[A-Za-z][\w-]{0,39}$")
     """The debater's node and speaker name, in place of agent_N."""
     persona: str | None = None
     """Its system message."""
     strategy: Strategy | None = None
     """How it is asked to reason. The default is `cot`."""
-    model: str | None = Field(None, min_length=1)
+    model: str | None = Field(default=None, min_length=1)
     """A name as `--model` takes it."""
-    temperature: Amount | None = Field(None, ge=0, le=2)
-    top_p: Amount | None = Field(None, gt=0, le=1)
-    max_tokens: Count | None = Field(None, ge=1, le=1_000_000)
+    temperature: Amount | None = Field(default=None, ge=0, le=2)
+    top_p: Amount | None = Field(default=None, gt=0, le=1)
+    max_tokens: Count | None = Field(default=None, ge=1, le=1_000_000)
     tools: Annotated[tuple[str, ...], BeforeValidator(_listed)] | None = None
     """LangChain tools, each as module:attribute."""
-    weight: Amount | None = Field(None, ge=0)
+    weight: Amount | None = Field(default=None, ge=0)
     """Multiplies its confidence in a weighted vote."""
 
 
 class Participants(Section):
-    agents: Count = Field(3, ge=1, le=MOST_AGENTS)
+    agents: Count = Field(default=3, ge=1, le=MOST_AGENTS)
     personas: Literal["none", "fixed", "generated"] = "none"
     """For seats without one of their own: none, a built-in list, or a list that one call writes for each question."""
     defaults: Seat = Seat()
@@ -66,24 +66,24 @@ class Participants(Section):
     """For the debaters in order. The list repeats if there are more of them."""
     roles: dict[str, Seat] = {}
     """For the judge, the gatekeeper and the other roles, by name."""
-    token_cap: Count | None = Field(None, ge=1)
+    token_cap: Count | None = Field(default=None, ge=1)
     """Lowers any higher limit on the tokens of a reply."""
 
 
 class Pruning(Section):
-    after: Count = Field(1, ge=1)
+    after: Count = Field(default=1, ge=1)
     """The round after which a ranker chooses who goes on."""
-    keep: Count = Field(2, ge=1)
+    keep: Count = Field(default=2, ge=1)
 
 
 class Interaction(Section):
-    rounds: Count = Field(2, ge=1, le=MOST_ROUNDS)
+    rounds: Count = Field(default=2, ge=1, le=MOST_ROUNDS)
     """The round limit, the opening included."""
     topology: Topology = "full"
     """Who reads whom."""
-    degree: Count = Field(2, ge=1)
+    degree: Count = Field(default=2, ge=1)
     """The neighbours of each agent in a ring, or the children of each in a tree."""
-    groups: Count = Field(2, ge=1)
+    groups: Count = Field(default=2, ge=1)
     """For the grouped topology."""
     edges: tuple[tuple[Count, Count], ...] = ()
     """For the edges topology: pairs of seats, counted from 1."""
@@ -100,11 +100,11 @@ class Interaction(Section):
 
 class Gate(Section):
     confidence: Measure = "answer"
-    threshold: Amount = Field(0.8, ge=0, le=1)
+    threshold: Amount = Field(default=0.8, ge=0, le=1)
     """The debate is skipped when the confidence is above this."""
     inclusive: bool = False
     """Whether a confidence equal to the threshold skips it too."""
-    samples: Count = Field(3, ge=2, le=32)
+    samples: Count = Field(default=3, ge=2, le=32)
     """How many replies `agreement` compares."""
     reuse: bool = False
     """Whether the first debaters are the gate, so that its replies are also their openings."""
@@ -133,7 +133,7 @@ KEYS = {
 class Spec(Section):
     """A debate method."""
 
-    name: str = Field("custom", min_length=1)
+    name: str = Field(default="custom", min_length=1)
     description: str = ""
     builder: str | None = None
     """For a flow that the compiler cannot build: a built-in's name, or module:function."""
@@ -165,7 +165,10 @@ class Spec(Section):
 
     def value(self, key: str) -> Any:
         """The field that a short key sets, or None if its section is absent."""
-        return reduce(lambda section, name: getattr(section, name, None), KEYS[key].split("."), self)
+        found: Any = self
+        for name in KEYS[key].split("."):
+            found = getattr(found, name, None)
+        return found
 
     def seat(self, index: int) -> Seat:
         """A debater's settings, with the defaults filled in."""

@@ -72,7 +72,7 @@ class Cast:
     def opening(self, state: DebateState, seat: int = 0, **values: Any) -> str:
         """The prompt with which a debater answers alone."""
         strategy = self.prompts.strategy(self.spec.seat(seat).strategy or "cot", state)
-        plain = {"strategy": strategy, "stated": False, "notebook": None, "memories": ()}
+        plain = {"strategy": strategy, "stated": False, "notebook": None}
         return self.prompts.render("opening", state, **{**plain, **values})
 
     def _agent(self, name: str, seat: Seat, index: int, persona: str) -> Agent:

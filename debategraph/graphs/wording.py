@@ -6,7 +6,7 @@ _ASK_CONFIDENCE = (
     "{% if notebook is not none %}Put each fact worth keeping on a line that starts with `Note:`. {% endif %}"
 )
 _MEMORIES = (
-    "{% if memories is defined and memories %}The team's answers to earlier questions, which may be wrong:\n"
+    "{% if memories %}The team's answers to earlier questions, which may be wrong:\n"
     "{% for memory in memories %}- {{ memory.question }} => {{ memory.answer }}\n{% endfor %}\n{% endif %}"
 )
 HEARD = (

@@ -7,7 +7,6 @@ from typing import Any
 
 import orjson
 from langchain_core.runnables import RunnableConfig
-from langgraph.runtime import Runtime
 from langgraph.store.base import BaseStore
 
 from debategraph.errors import TopologyError
@@ -28,7 +27,7 @@ _KEY = "recent"
 _writing = threading.Lock()
 
 
-def recall(state: DebateState, config: RunnableConfig, runtime: Runtime[None]) -> Update:
+def recall(state: DebateState, config: RunnableConfig, *, store: BaseStore | None) -> Update:
     """Notes the earlier questions that have the most words in common with this one, and the later among equals."""
     words = _words(state["question"]["text"])
 
@@ -36,18 +35,18 @@ def recall(state: DebateState, config: RunnableConfig, runtime: Runtime[None]) -
         theirs = _words(memory["question"])
         return len(words & theirs) / (len(words | theirs) or 1)
 
-    others = _others(_store(runtime), config, state["question"])
-    nearest = sorted(others[::-1], key=likeness, reverse=True)[:MOST_RECALLED]
+    others = _others(_needed(store), config, state["question"])
+    nearest = reversed(sorted(others, key=likeness)[-MOST_RECALLED:])
     return {"notes": {MEMORIES: [{"question": one["question"], "answer": one["answer"]} for one in nearest]}}
 
 
-def memorise(state: DebateState, config: RunnableConfig, runtime: Runtime[None]) -> Update:
+def memorise(state: DebateState, config: RunnableConfig, *, store: BaseStore | None) -> Update:
     """Keeps the verdict. Doing so twice, as a resume may, keeps it once."""
     question, verdict = state["question"], state["verdict"]
     if verdict and (answer := verdict["answer"] or verdict["text"]):
         text = question["text"][:_MOST_CHARACTERS]
         memory = {"id": _identity(question), "question": text, "answer": answer[:_MOST_CHARACTERS]}
-        store = _store(runtime)
+        store = _needed(store)
         with _writing:
             kept = [*_others(store, config, question), memory][-MOST_KEPT:]
             store.put(_namespace(config), _KEY, {"memories": kept}, index=False)
@@ -59,12 +58,12 @@ def _others(store: BaseStore, config: RunnableConfig, question: Question) -> lis
     return [memory for memory in item.value["memories"] if memory["id"] != identity] if item else []
 
 
-def _store(runtime: Runtime[None]) -> BaseStore:
-    if runtime.store is None:
+def _needed(store: BaseStore | None) -> BaseStore:
+    if store is None:
         raise TopologyError(
             "memory=long_term needs a store. Compile the graph with one, such as store=InMemoryStore()."
         )
-    return runtime.store
+    return store
 
 
 def _namespace(config: RunnableConfig) -> tuple[str, ...]:

@@ -6,7 +6,9 @@ from pathlib import Path
 import pytest
 
 from debategraph.cli.main import main
-from debategraph.errors import TopologyError
+from debategraph.errors import CallError, TopologyError
+from debategraph.evaluation.runs.api import resume, run
+from debategraph.evaluation.runs.export import export
 from debategraph.graphs.method import Method, builtin_names, resolve_method
 from debategraph.graphs.spec import Spec
 from debategraph.graphs.team import Cast, Team
@@ -199,3 +201,27 @@ def test_every_method_is_drawn_and_has_a_checklist(name, capsys):
 def test_the_gate_is_drawn_as_a_conditional_edge(capsys):
     main(["graph", "down"])
     assert {"gate -.-> skip", "gate -.-> debate"} <= set(map(str.strip, capsys.readouterr().out.splitlines()))
+
+
+def test_a_users_topology_is_run_resumed_graded_and_costed(capsys):
+    shutil.copy(RELAY, "mine.py")
+    Path("sums.jsonl").write_text('{"question": "What is 6 * 7?", "answer": "42"}\n')
+    broken = ScriptedModel(respond=lambda prompt: CallError("gone") if "colleague" in prompt else "I cannot say.")
+    run("out", datasets=["sums.jsonl"], methods=["mine:relay"], models=[broken])
+    assert [row["status"] for row in export("out")] == ["failed"]
+
+    mended = ScriptedModel(replies=["Final: 42"])
+    resume("out", models=[mended])
+    assert [(row["correct"], row["calls"]) for row in export("out")] == [(True, 6)]
+    assert len(mended.prompts) == 3
+
+    assert main(["spec", "checklist", "out"]) == 0
+    printed = capsys.readouterr().out
+    assert "| Cost | 6 calls," in printed and "| Failed items | 0 of 1, and 0 pending |" in printed
+
+
+def test_a_run_remembers_its_earlier_questions():
+    Path("sums.jsonl").write_text("".join(f'{{"question": "Sum {name}?", "answer": "1"}}\n' for name in "abc"))
+    model = ScriptedModel(replies=["Final: 42"])
+    run("out", datasets=["sums.jsonl"], methods=["cot:memory=long_term"], models=[model])
+    assert [prompt.count("=> 42") for prompt in model.prompts] == [0, 1, 2]

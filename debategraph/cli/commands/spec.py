@@ -97,12 +97,14 @@ def _facts(run: "Run", cell: "Cell") -> Iterator[str]:
     from debategraph.state import total
 
     plan, settings, data = run.plan, run.plan.settings, run.plan.datasets[cell.dataset]
-    digest, costs, failed = blake2b(digest_size=6), [], 0
+    digest, costs, failed, seconds = blake2b(digest_size=6), [], 0, 0.0
     for _, item, result in run.entries([cell]):
         digest.update(json.dumps([item.id, item.question, item.gold], sort_keys=True).encode())
         if result:
-            verdict, failed = result.verdict, failed + (result.error is not None)
-            costs.append((verdict["calls"], verdict["input_tokens"], verdict["output_tokens"], verdict["seconds"]))
+            verdict = result.verdict
+            failed += result.error is not None
+            seconds += verdict["seconds"]
+            costs.append((verdict["calls"], verdict["input_tokens"], verdict["output_tokens"]))
     items = plan.size(cell) // settings.repeats
     yield f"{cell.dataset}, {items} items, digest {digest.hexdigest()}. {' '.join(data.notes)}"
     yield "; ".join(
@@ -117,7 +119,7 @@ def _facts(run: "Run", cell: "Cell") -> Iterator[str]:
     calls, sent, received = (total(cost[at] for cost in costs) for at in range(3))
     yield (
         f"{calls} calls, {'unknown' if sent is None else sent} input and {'unknown' if received is None else received} "
-        f"output tokens, {sum(cost[3] for cost in costs) / (len(costs) or 1):.1f} s a question"
+        f"output tokens, {seconds / (len(costs) or 1):.1f} s a question"
     )
     yield f"{failed} of {plan.size(cell)}, and {plan.size(cell) - len(costs)} pending"
     yield next((one.vote for one in plan.baselines if (one.dataset, one.method, one.model) == cell.key), "none was run")

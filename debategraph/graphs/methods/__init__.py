@@ -10,7 +10,7 @@ A method with a flow of its own sets `builder` to its file's name and also expor
     PROMPTS = {"attack": "{{ question }}\\n\\nA rival wrote:\\n{{ rival }}\\n\\nFind its faults. {{ final }}"}
 
     class Options(Section):
-        exchanges: int = Field(1, ge=0, le=10, description="...")
+        exchanges: int = Field(default=1, ge=0, le=10, description="...")
 
     def duel(spec: Spec, team: Team) -> DebateGraph:
         cast, options = Cast(spec, team), Options(**spec.options)
