@@ -26,13 +26,13 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument(
         "--temperature",
-        type=_number(float, "a number of 0 or more", least=0),
+        type=number(float, "a number of 0 or more", least=0),
         metavar="T",
         help="the sampling temperature (default: 0.5)",
     )
     group.add_argument(
         "--max-tokens",
-        type=_number(int, "a whole number of 1 or more", least=1),
+        type=number(int, "a whole number of 1 or more", least=1),
         metavar="N",
         help="the most tokens in one reply (default: 4096, and fewer for an embedded model on a CPU)",
     )
@@ -67,19 +67,19 @@ def _add_access(group: argparse._ArgumentGroup) -> None:
     )
     group.add_argument(
         "--timeout",
-        type=_number(float, "a number of seconds above 0", least=0.001),
+        type=number(float, "a number of seconds above 0", least=0.001),
         metavar="SECONDS",
         help="how long one attempt at a reply may take (default: 600)",
     )
     group.add_argument(
         "--retries",
-        type=_number(int, "a whole number of 0 or more", least=0),
+        type=number(int, "a whole number of 0 or more", least=0),
         metavar="N",
         help="how often a failed request is tried again; a server that went away gets 5 s for each (default: 12)",
     )
 
 
-def _number(kind: Callable[[str], float], wanted: str, *, least: float) -> Callable[[str], float]:
+def number(kind: Callable[[str], float], wanted: str, *, least: float) -> Callable[[str], float]:
     def parse(text: str) -> float:
         try:
             number = kind(text)

@@ -3,10 +3,11 @@
 import asyncio
 import os
 import threading
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
+P = ParamSpec("P")
 T = TypeVar("T")
 
 _THREAD_NAME = "debategraph-bridge"
@@ -49,3 +50,13 @@ def run_sync(work: Coroutine[Any, Any, T]) -> T:
     finally:
         if future.cancel() and started.is_set():
             ended.wait()
+
+
+def blocking(work: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, T]:
+    """The sync form of an async function. It works inside a running loop too, as in a notebook."""
+
+    def wait(*args: P.args, **kwargs: P.kwargs) -> T:
+        return run_sync(work(*args, **kwargs))
+
+    wait.__doc__, wait.__name__, wait.__wrapped__ = work.__doc__, work.__name__[1:], work  # type: ignore[attr-defined]
+    return wait

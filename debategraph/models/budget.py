@@ -71,10 +71,15 @@ class Budget:
             )
         return price
 
-    def carry_over(self, spent: Iterable[tuple[Backend | None, Spent]]) -> None:
-        """Counts what an earlier part of the run spent. A model that has left the run counts in calls and tokens."""
-        for backend, used in spent:
-            price = self.price(backend) if backend else (0.0, 0.0)
+    def carry_over(self, spent: Iterable[tuple[Price | None, Spent]]) -> None:
+        """Counts what each model spent in an earlier part of the run."""
+        for price, used in spent:
+            if price is None and self.limits.max_cost is not None:
+                raise InputError(
+                    "This run has used a model whose price is not known, so a limit in dollars cannot hold. "
+                    "Limit --max-calls or --max-tokens-total instead."
+                )
+            price = price or (0.0, 0.0)
             cost = dollars(price, used.input_tokens, used.output_tokens) + used.assumed_tokens * max(price) / 1e6
             tokens = used.input_tokens + used.output_tokens + used.assumed_tokens
             self.spent = self.spent.plus(Charge(used.calls, tokens, cost))

@@ -1,0 +1,35 @@
+"""`debategraph resume`"""
+
+import argparse
+from functools import partial
+from typing import TYPE_CHECKING
+
+from debategraph.cli import run_options
+from debategraph.cli.model_options import add_access_options
+from debategraph.cli.running import carry_out, command_on, finish
+
+if TYPE_CHECKING:
+    from debategraph.cli.main import Commands
+
+
+def register(commands: "Commands") -> None:
+    parser = commands.add_parser(
+        "resume",
+        help="continue a run",
+        description="Continues with what DIR recorded, limits included, and tries failed items again.",
+    )
+    run_options.add_folder(parser)
+    add_access_options(parser)
+    run_options.add_limit_options(parser)
+    parser.set_defaults(command=_resume)
+
+
+def _resume(args: argparse.Namespace) -> int:
+    from debategraph.evaluation.runs.api import aresume
+
+    options = partial(run_options.options, args)
+    progress = carry_out(
+        lambda watch: aresume(args.folder, options=options, store=args.store, watch=watch),
+        command_on("resume", args.folder),
+    )
+    return finish(progress, args.folder, args.store)

@@ -1,0 +1,93 @@
+"""The flags of commands that make calls for a run, and what they mean."""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from debategraph.cli.model_options import access, number
+from debategraph.errors import InputError
+
+if TYPE_CHECKING:
+    from debategraph.evaluation.runs.options import Options
+    from debategraph.evaluation.runs.plan import Judge, Settings
+
+count = number(int, "a whole number of 0 or more", least=0)
+positive = number(int, "a whole number of 1 or more", least=1)
+
+
+def add_folder(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, metavar="DIR", help="the run's folder")
+    add_store(parser)
+
+
+def add_store(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--store", metavar="URL", help="keep the run in PostgreSQL: postgresql://user@host/database")
+
+
+def add_judge_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("grading")
+    group.add_argument("--judge", metavar="MODEL", help="grades what rules cannot settle; it never joins a debate")
+    group.add_argument("--judge-base-url", metavar="URL", help="the judge's server (default: the run's)")
+    group.add_argument("--judge-template", type=Path, metavar="FILE", help="your own prompt for the judge")
+    group.add_argument("--judge-all", action="store_true", help="send every reply to the judge, as M3MAD does")
+
+
+def add_seed(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--seed", type=count, default=0, metavar="N", help="seeds the models' sampling (default: 0)")
+
+
+def add_limit_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("limits", "Budgets are for the whole run, with what it has already spent.")
+    group.add_argument("--concurrency", type=positive, metavar="N", help="requests in flight (default: by model)")
+    group.add_argument("--max-calls", type=count, metavar="N", help="stop, resumably, at this many calls")
+    group.add_argument("--max-tokens-total", type=count, metavar="N", help="... or input plus output tokens")
+    group.add_argument(
+        "--max-cost", type=number(float, "a number of dollars", least=0), metavar="USD", help="... or dollars"
+    )
+    group.add_argument("--cache", type=Path, metavar="DIR", help="a folder of replies that runs share")
+    group.add_argument("--ray", metavar="ADDRESS", help="spread the items over a Ray cluster, or 'local'")
+
+
+def options(args: argparse.Namespace, recorded: "Options | None" = None) -> "Options":
+    """What the flags say, over what a run recorded."""
+    from debategraph.evaluation.runs.options import Options
+    from debategraph.models.budget import Limits
+
+    def given(*names: str) -> dict[str, object]:
+        return {name: value for name in names if (value := getattr(args, name)) is not None}
+
+    recorded = recorded or Options()
+    limits = Limits.model_validate(dict(recorded.limits) | given(*Limits.model_fields))
+    changed = given("concurrency", "cache", "ray") | {"limits": limits, "access": access(args, recorded.access)}
+    return Options.model_validate(dict(recorded) | changed)
+
+
+def judge(args: argparse.Namespace) -> "Judge | None":
+    from debategraph.evaluation.runs.plan import Judge
+    from debategraph.models.server.address import check_url
+
+    if args.judge is None:
+        if args.judge_all or args.judge_base_url or args.judge_template:
+            raise InputError("The --judge-... flags need a judge. Name one with --judge MODEL.")
+        return None
+    try:
+        template = args.judge_template and args.judge_template.read_text("utf-8-sig")
+    except (OSError, UnicodeError) as error:
+        raise InputError(f"Cannot read the judge's template: {error}. Give a text file in UTF-8.") from None
+    base_url = args.judge_base_url and check_url(args.judge_base_url)
+    return Judge(model=args.judge, base_url=base_url, template=template, always=args.judge_all)
+
+
+def settings(args: argparse.Namespace) -> "Settings":
+    from debategraph.evaluation.runs.plan import Settings
+
+    if args.seed >= 2**63:
+        raise InputError("--seed is too large. Give a number below 2**63.")
+    return Settings(
+        temperature=args.temperature,
+        max_tokens=args.max_tokens,
+        seed=args.seed,
+        repeats=getattr(args, "repeats", 1),
+        baseline=getattr(args, "baseline", False),
+        judge=judge(args),
+    )

@@ -1,0 +1,113 @@
+"""The evaluation graph: extract the answer, compare it by rule, and only then ask the judge."""
+
+import asyncio
+from functools import partial
+from typing import NotRequired, TypeAlias
+
+from langchain_core.runnables import RunnableConfig
+from langgraph.graph import END, START, StateGraph
+from typing_extensions import TypedDict
+
+from debategraph.answers import check, extract, may_block
+from debategraph.checkpoints.records import Grade, is_correct
+from debategraph.errors import CallError
+from debategraph.evaluation.grading.judge import judge_prompt, read_judgement
+from debategraph.evaluation.items import Item
+from debategraph.evaluation.scorers import Scorer
+from debategraph.models.model import Model
+from debategraph.nodes.node import Node, Update
+from debategraph.state import Verdict
+
+
+class Grading(TypedDict):
+    item: Item
+    response: str
+    cut_off: NotRequired[bool]
+    answer: NotRequired[str | None]
+    """A debate's own short answer, if it gave one. It is read from the response otherwise."""
+    compared: NotRequired[str]
+    grade: NotRequired[Grade]
+
+
+GradingGraph: TypeAlias = StateGraph[Grading, None, Grading, Grading]
+
+
+async def _extract(state: Grading, config: RunnableConfig) -> Update:
+    """The rules read the whole response, units and all, unless the debate settled on an answer that it does not give."""
+    found = extract(state["response"], state["item"].question, cut_off=state.get("cut_off", False))
+    if (settled := state.get("answer")) not in (None, found):
+        return {"compared": f"Final: {settled}", "cut_off": False}
+    return {"compared": state["response"], "answer": found}
+
+
+async def _compare(state: Grading, config: RunnableConfig) -> Update:
+    item = state["item"]
+    if item.gold is None:
+        return {"grade": Grade(outcome="ungraded", by="none", reason="the item has no gold")}
+    rules = partial(
+        check,
+        state["compared"],
+        item.gold,
+        item.question,
+        also=item.also,
+        precision=item.precision,
+        tolerance=item.tolerance,
+        cut_off=state.get("cut_off", False),
+    )
+    slow = may_block([state["answer"], item.gold, *item.also], item.question)
+    checked = await asyncio.to_thread(rules) if slow else rules()
+    if checked.correct is None:
+        return {"grade": Grade(outcome="undecided", by="none", reason=checked.reason)}
+    if checked.correct:
+        return {"grade": Grade(outcome="right", by="rule", reason=checked.reason)}
+    return {
+        "grade": Grade(outcome="no_answer" if checked.answer is None else "wrong", by="rule", reason=checked.reason)
+    }
+
+
+async def _judge(judge: Model, template: str | None, state: Grading, config: RunnableConfig) -> Update:
+    ruled = state["grade"]
+    prompt = judge_prompt(template, state["item"], state["response"])
+    try:
+        _, reply = await judge.ask([{"role": "user", "content": prompt}], slot="grade", config=config)
+    except CallError as error:
+        return {"grade": Grade(outcome="undecided", by="none", reason=f"the judge failed: {error}")}
+    said = " ".join(reply.text.split())[:200]
+    grade = Grade(outcome="undecided", by="none", reason=f"the judge gave no verdict: {said}", rule=is_correct(ruled))
+    if (correct := read_judgement(reply.text)) is not None:
+        grade.update({"outcome": "right" if correct else "wrong", "by": f"judge:{judge.label}", "reason": said})
+    return {"grade": grade}
+
+
+async def _score(scorer: Scorer, judge: Model | None, state: Grading, config: RunnableConfig) -> Update:
+    try:
+        return {"grade": await scorer.score(state["item"], state["response"], judge)}
+    except CallError as error:
+        return {"grade": Grade(outcome="undecided", by="none", reason=f"the judge failed: {error}")}
+
+
+def grading_graph(
+    judge: Model | None = None, *, template: str | None = None, always: bool = False, scorer: Scorer | None = None
+) -> GradingGraph:
+    """`always` sends every response that has a gold to the judge. A `scorer` takes the place of the rules."""
+    graph: GradingGraph = StateGraph(Grading)
+    if scorer:
+        return graph.add_node("score", Node(partial(_score, scorer, judge))).add_edge(START, "score")
+    graph.add_node("extract", Node(_extract)).add_node("compare", Node(_compare))
+    graph.add_edge(START, "extract").add_edge("extract", "compare")
+    if judge is None:
+        return graph.add_edge("compare", END)
+
+    async def needs_judge(state: Grading, config: RunnableConfig) -> str:
+        outcome = state["grade"]["outcome"]
+        wanted = outcome == "undecided" or (always and outcome != "ungraded" and bool(state["response"].strip()))
+        return "judge" if wanted else END
+
+    graph.add_node("judge", Node(partial(_judge, judge, template))).add_edge("judge", END)
+    return graph.add_conditional_edges("compare", Node(needs_judge), ["judge", END])
+
+
+def grading_of(item: Item, verdict: Verdict) -> Grading:
+    """The graph's input for a finished debate."""
+    cut_off = "cut_off" in verdict["flags"]
+    return {"item": item, "response": verdict["text"], "answer": verdict["answer"], "cut_off": cut_off}

@@ -1,0 +1,27 @@
+"""How a run is carried out. Unlike its plan, these may change at every resume."""
+
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+from debategraph.models.budget import Limits
+from debategraph.models.catalog import Access
+
+
+class Options(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    access: Access = Access()
+    limits: Limits = Limits()
+    """For the whole run, with what its earlier parts spent."""
+    concurrency: int | None = Field(None, ge=1)
+    """Requests in flight. None takes what suits the models."""
+    cache: Path | None = None
+    """A folder of replies that runs share."""
+    ray: str | None = None
+    """The address of a Ray cluster, or `local`."""
+
+    @field_validator("cache")
+    @classmethod
+    def _found_from_any_folder(cls, path: Path | None) -> Path | None:
+        return path and path.expanduser().absolute()

@@ -1,0 +1,164 @@
+"""What a run is to do, as it is stored. A plan may grow, but what it holds never changes."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class Judge(_Record):
+    model: str
+    base_url: str | None = None
+    """The run's server unless given."""
+    template: str | None = None
+    """The text of the user's prompt, in place of ours."""
+    always: bool = False
+    """Sends every reply to the judge, as M3MAD does, and not only those that rules leave open."""
+
+
+class Settings(_Record):
+    """What all of a run's debates have in common. None leaves a setting to each model's default."""
+
+    temperature: float | None = Field(None, ge=0, allow_inf_nan=False)
+    max_tokens: int | None = Field(None, ge=1)
+    seed: int = Field(0, ge=-(2**63), lt=2**63)
+    repeats: int = Field(1, ge=1)
+    judge: Judge | None = None
+    baseline: bool = False
+
+
+class DatasetRecord(_Record):
+    items: int
+    domain: str | None = None
+    scorer: str | None = None
+    shareable: bool = True
+    notes: list[str] = []
+
+
+class MethodRecord(_Record):
+    fingerprint: dict[str, Any]
+    """The resolved spec. It is empty for an imported method, which cannot be run."""
+    debates: bool
+    """False for one reply or a plain vote."""
+
+
+class ModelRecord(_Record):
+    name: str | None
+    """What the catalog is asked for. None for a model that was passed as an object."""
+    identity: str
+    temperature: float | None = None
+    max_tokens: int | None = None
+    parameters: float | None = None
+    price: tuple[float, float] | None = None
+
+    def behaviour(self) -> dict[str, Any]:
+        """The part that decides what it replies."""
+        return self.model_dump(include={"identity", "temperature", "max_tokens"})
+
+
+class Cell(_Record):
+    """One method with one team on one data set."""
+
+    dataset: str
+    method: str
+    model: str
+    items: int | None = None
+    """How many of the data set's first items it takes. None is all."""
+
+    @property
+    def key(self) -> tuple[str, str, str]:
+        return self.dataset, self.method, self.model
+
+
+class Baseline(_Record):
+    """The plain vote that costs what a debate does."""
+
+    dataset: str
+    model: str
+    method: str
+    vote: str
+    """The method label of the vote's own cell."""
+    cost: int
+    """What the debate cost over the data set, and so what the vote had to reach."""
+    unit: str = "tokens"
+    """`calls` where the model gave no token counts."""
+
+
+class Plan(_Record):
+    settings: Settings = Settings()
+    datasets: dict[str, DatasetRecord] = {}
+    methods: dict[str, MethodRecord] = {}
+    models: dict[str, ModelRecord] = {}
+    """By label: every model that takes a seat or judges."""
+    teams: dict[str, list[str]] = {}
+    """By label: the labels of a team's models, in seat order."""
+    asked: list[Cell] = []
+    baselines: list[Baseline] = []
+
+    @property
+    def cells(self) -> list[Cell]:
+        """The cells that were asked for, then the baselines' own."""
+        cells = {cell.key: cell for cell in self.asked}
+        for baseline in self.baselines:
+            cell = Cell(dataset=baseline.dataset, method=baseline.vote, model=baseline.model)
+            cells.setdefault(cell.key, cell)
+        return list(cells.values())
+
+    def size(self, cell: Cell) -> int:
+        """How many debates a cell has."""
+        items = self.datasets[cell.dataset].items
+        return min(items, cell.items or items) * self.settings.repeats
+
+    def joined(self, new: "Plan") -> "Plan":
+        """This plan with what `new` adds. Check `conflicts` first."""
+        asked = {cell.key: cell for cell in (*self.asked, *new.asked)}
+        tables = ("datasets", "methods", "models", "teams")
+        merged = {name: {**getattr(self, name), **getattr(new, name)} for name in tables}
+        return self.model_copy(update={**merged, "settings": new.settings, "asked": list(asked.values())})
+
+    def conflicts(self, new: "Plan") -> Iterator[str]:
+        """How `new` differs from this plan in ways that would mix unlike results under one name."""
+        old_settings, new_settings = (_comparable(plan.settings) for plan in (self, new))
+        for line in differences(old_settings, new_settings):
+            yield f"{line} (to grade anew, use `regrade`)" if line.startswith("judge") else line
+        if new.settings.repeats < self.settings.repeats:
+            yield f"repeats: was {self.settings.repeats}, now {new.settings.repeats}"
+        for label in self.methods.keys() & new.methods.keys():
+            for line in differences(self.methods[label].fingerprint, new.methods[label].fingerprint):
+                yield f"method {label}: {line}"
+        for label in self.models.keys() & new.models.keys():
+            for line in differences(self.models[label].behaviour(), new.models[label].behaviour()):
+                yield f"model {label}: {line}"
+        for name in self.datasets.keys() & new.datasets.keys():
+            if (was := self.datasets[name].scorer) != (now := new.datasets[name].scorer):
+                yield f"data set {name}: scorer: was {was}, now {now}"
+
+    def omissions(self, new: "Plan") -> Iterator[str]:
+        """What this plan has and `new` leaves out, which means that the user changed it and did not add to it."""
+        parts = (("dataset", "data sets"), ("method", "methods"), ("model", "models"))
+        for part, name in parts:
+            was, now = (dict.fromkeys(getattr(cell, part) for cell in plan.asked) for plan in (self, new))
+            if was.keys() - now.keys():
+                yield f"{name}: was {', '.join(was)}; now {', '.join(now)}"
+
+
+def _comparable(settings: Settings) -> dict[str, Any]:
+    return settings.model_dump(exclude={"repeats": True, "baseline": True, "judge": {"base_url"}})
+
+
+def differences(old: Any, new: Any, path: str = "") -> Iterator[str]:
+    """A line for each place where two JSON values differ."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        for key in {**old, **new}:
+            yield from differences(old.get(key), new.get(key), f"{path}.{key}" if path else key)
+    elif old != new:
+        yield f"{path}: was {_brief(old)}, now {_brief(new)}"
+
+
+def _brief(value: object) -> str:
+    text = "not set" if value is None else repr(value)
+    return text if len(text) <= 120 else f"{text[:60]} ... {text[-55:]}"

@@ -1,0 +1,36 @@
+"""One debate as a plain row, in the shape that `export` and `ask --json` print."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from debategraph.state import Question, Turn, Verdict, cost_of
+
+_OF_THE_VERDICT = ("by", "stopped", "agreement", "dissent", "flags", "details")
+_COST = ("calls", "input_tokens", "output_tokens", "seconds")
+
+
+def debate_row(names: Mapping[str, Any], question: Question, verdict: Verdict | None) -> dict[str, Any]:
+    """`names` gives `dataset`, `item`, `method`, `model` and `repeat`. The row is ungraded, and pending if no verdict."""
+    ended: Mapping[str, Any] = verdict or {}
+    return {
+        **{name: names.get(name) for name in ("dataset", "item", "method", "model")},
+        "repeat": names.get("repeat", 0),
+        "status": "done" if verdict else "pending",
+        "question": question["text"],
+        **{name: value for name, value in question.items() if name in ("kind", "choices", "images")},
+        "gold": None,
+        "answer": ended.get("answer"),
+        "correct": None,
+        "grade": None,
+        **{name: ended.get(name, 0) for name in _COST},
+        "response": ended.get("text"),
+        **{name: ended.get(name) for name in _OF_THE_VERDICT},
+        "turns": [_turn_row(turn) for turn in ended.get("turns", ())],
+    }
+
+
+def _turn_row(turn: Turn) -> dict[str, Any]:
+    row = {name: turn.get(name) for name in ("round", "speaker", "step", "role", "text", "answer")}
+    row["model"] = turn["calls"][-1]["model"] if turn["calls"] else None
+    extras = {name: turn.get(name) for name in ("confidence", "flags", "data", "tools") if name in turn}
+    return {**row, **cost_of([turn]), **extras}
