@@ -91,6 +91,11 @@ async def main(args: argparse.Namespace) -> None:
     print("| --- " * 7 + "|")
     for name in MEASURES:
         print(row(name, [task.result()[name] for task in tasks]))
+    # A reply with no readable answer is wrong and scores 0, which flatters `answer`.
+    answered = [task.result() for task in tasks if task.result()["answer"][0]]
+    print(f"\nOnly the {len(answered)} first replies with a readable answer:\n")
+    for name in FROM_TOKENS:
+        print(row(name, [result[name] for result in answered]))
 
 
 if __name__ == "__main__":
