@@ -10,7 +10,7 @@ _COST = ("calls", "input_tokens", "output_tokens", "seconds")
 
 
 def debate_row(names: Mapping[str, Any], question: Question, verdict: Verdict | None) -> dict[str, Any]:
-    """`names` gives `dataset`, `item`, `method`, `model` and `repeat`. The row is ungraded, and pending if no verdict."""
+    """`names` gives `dataset`, `item`, `method`, `model` and `repeat`. The row is ungraded."""
     ended: Mapping[str, Any] = verdict or {}
     return {
         **{name: names.get(name) for name in ("dataset", "item", "method", "model")},

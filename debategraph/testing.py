@@ -8,7 +8,7 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.runnables import Runnable
-from pydantic import ConfigDict, Field, PrivateAttr
+from pydantic import ConfigDict, Field, PrivateAttr, SkipValidation
 
 Scripted = str | AIMessage | Exception
 
@@ -21,7 +21,7 @@ class ScriptedModel(BaseChatModel):
 
     model_config = ConfigDict(arbitrary_types_allowed=True)
 
-    replies: Sequence[Scripted] = ()
+    replies: SkipValidation[Sequence[Scripted]] = ()
     respond: Callable[[str], Scripted] | None = None
     """A function of the whole prompt."""
     model_name: str = "scripted"

@@ -1,6 +1,7 @@
 """The `debategraph` command: finds the subcommands, and turns errors into one message and an exit code."""
 
 import argparse
+import gc
 import importlib
 import os
 import pkgutil
@@ -21,7 +22,7 @@ def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="debategraph",
         description="Run multi-agent LLM debates, and find out whether they beat a plain vote of equal cost.",
-        epilog="Exit codes: 0 all done, 1 items failed or unfinished, 2 a wrong call or unusable input, 130 interrupted.",
+        epilog="Exit codes: 0 all done, 1 items failed or unfinished, 2 a wrong call or bad input, 130 interrupted.",
     )
     subcommands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for module in pkgutil.iter_modules(commands.__path__):
@@ -38,6 +39,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"debategraph: {error}", file=sys.stderr)
         return WRONG_CALL if isinstance(error, InputError) else UNFINISHED
     except KeyboardInterrupt:
+        gc.freeze()  # spares the exit a sweep through a loaded model's objects
         print("debategraph: interrupted", file=sys.stderr)
         return INTERRUPTED
     except BrokenPipeError:

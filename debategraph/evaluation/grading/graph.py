@@ -33,7 +33,7 @@ GradingGraph: TypeAlias = StateGraph[Grading, None, Grading, Grading]
 
 
 async def _extract(state: Grading, config: RunnableConfig) -> Update:
-    """The rules read the whole response, units and all, unless the debate settled on an answer that it does not give."""
+    """The rules read the whole response, units and all, unless the debate settled on another answer."""
     found = extract(state["response"], state["item"].question, cut_off=state.get("cut_off", False))
     if (settled := state.get("answer")) not in (None, found):
         return {"compared": f"Final: {settled}", "cut_off": False}

@@ -25,7 +25,7 @@ async def run_baselines(runner: Runner) -> None:
     for cell in run.plan.asked:
         if run.plan.methods[cell.method].debates and (found := await _match(runner, cell, known.get(cell.key))):
             known[cell.key] = found
-            methods = {**run.plan.methods, found.vote: method_record(resolve_method(found.vote))}
+            methods = {found.vote: method_record(resolve_method(found.vote)), **run.plan.methods}
             run.save(run.plan.model_copy(update={"baselines": list(known.values()), "methods": methods}))
     await runner.execute(run.plan.cells[len(run.plan.asked) :])
 

@@ -45,6 +45,10 @@ class MethodRecord(_Record):
     debates: bool
     """False for one reply or a plain vote."""
 
+    def changes(self, fingerprint: dict[str, Any]) -> Iterator[str]:
+        """How a method differs from this one. Its code may have moved to another folder."""
+        return differences({**self.fingerprint, "found_in": None}, {**fingerprint, "found_in": None})
+
 
 class ModelRecord(_Record):
     name: str | None
@@ -128,7 +132,7 @@ class Plan(_Record):
         if new.settings.repeats < self.settings.repeats:
             yield f"repeats: was {self.settings.repeats}, now {new.settings.repeats}"
         for label in self.methods.keys() & new.methods.keys():
-            for line in differences(self.methods[label].fingerprint, new.methods[label].fingerprint):
+            for line in self.methods[label].changes(new.methods[label].fingerprint):
                 yield f"method {label}: {line}"
         for label in self.models.keys() & new.models.keys():
             for line in differences(self.models[label].behaviour(), new.models[label].behaviour()):

@@ -54,9 +54,16 @@ class Worker:
 
     def method(self, label: str) -> Method:
         if label not in self.methods:
-            if not (fingerprint := self.run.plan.methods[label].fingerprint):
+            record = self.run.plan.methods[label]
+            if not record.fingerprint:
                 raise InputError(f"The results of {label} were imported, so it cannot be run. Start a new run.")
-            self.methods[label] = Method.restore(label, fingerprint)
+            method = Method.restore(label, record.fingerprint)
+            if changes := list(record.changes(method.fingerprint())):
+                raise InputError(
+                    f"The method {label} has changed since this run began ({'; '.join(changes)}). "
+                    "Restore its code, or start a new run in another folder."
+                )
+            self.methods[label] = method
         return self.methods[label]
 
     def team(self, label: str, repeat: int) -> Team:
