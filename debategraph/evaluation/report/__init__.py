@@ -1,0 +1,1 @@
+"""Reports on stored runs. They cost no call."""

@@ -1,0 +1,68 @@
+"""Numbers as a person reads them."""
+
+from collections.abc import Sequence
+
+UNKNOWN = "n/a"
+
+
+def percent(share: float | None, interval: Sequence[float] | None = None) -> str:
+    if share is None:
+        return UNKNOWN
+    return f"{share:.1%}" + (f" ({interval[0] * 100:.1f}-{interval[1] * 100:.1f})" if interval else "")
+
+
+def points(gap: float) -> str:
+    """A signed difference in points, with as many decimals as it takes not to look like zero."""
+    if gap == 0:
+        return "0.0"
+    places = next((places for places in (1, 2, 3) if round(gap * 100, places)), 4)
+    return f"{gap * 100:+.{places}f}"
+
+
+def span(interval: Sequence[float]) -> str:
+    return f"{points(interval[0])} to {points(interval[1])}"
+
+
+def p_value(p: float) -> str:
+    if p < 0.001:
+        return "<0.001"
+    return "0.049" if 0.049 < p < 0.05 else f"{p:.3f}"
+
+
+def count(value: float | None) -> str:
+    return UNKNOWN if value is None else f"{value:,.0f}"
+
+
+def short(value: float | None) -> str:
+    """At most six characters."""
+    if value is None or value < 99_999.5:
+        return count(value)
+    scale, unit = (1e3, "k") if value < 999_500 else (1e6, "M") if value < 999.5e6 else (1e9, "B")
+    return f"{value / scale:.3g}{unit}"
+
+
+def decimal(value: float | None, places: int = 1) -> str:
+    return UNKNOWN if value is None else f"{value:,.{places}f}"
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return UNKNOWN
+    if seconds < 100:
+        return f"{seconds:.{2 if seconds < 1 else 1}f}s"
+    return f"{seconds / 60:.1f}m" if seconds < 6000 else f"{seconds / 3600:.1f}h"
+
+
+def dollars(value: float | None) -> str:
+    if value is None:
+        return UNKNOWN
+    places = next((places for places in range(2, 8) if value >= 10 ** (1 - places)), 8) if value else 2
+    return f"${value:,.{places}f}"
+
+
+def flops(value: float | None) -> str:
+    return UNKNOWN if value is None else f"{value:.2e}".replace("e+", "e")
+
+
+def plural(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,328 @@
+"""The report as plain JSON data. Shares run from 0 to 1, intervals are [low, high], and what is unknown is None."""
+
+from typing import Literal
+
+from typing_extensions import TypedDict
+
+Axis = Literal["input_tokens", "output_tokens", "seconds", "dollars", "flops"]
+ErrorClass = Literal[
+    "selection_failure", "incorrect_conformity", "context_degradation", "collective_delusion", "unclassified"
+]
+Direction = Literal["right_to_wrong", "wrong_to_right"]
+Finding = Literal["gain", "loss", "no_evidence"]
+
+
+class Rate(TypedDict):
+    """A share of debates, with a 95% interval that is clustered by item."""
+
+    count: int
+    of: int
+    value: float | None
+    ci95: list[float] | None
+
+
+class MeanCost(TypedDict):
+    """What one finished debate costs when run alone. Failed ones are left out, as they would look cheap."""
+
+    calls: float | None
+    input_tokens: float | None
+    output_tokens: float | None
+    seconds: float | None
+    dollars: float | None
+    flops: float | None
+
+
+class BasicCell(TypedDict):
+    """One method with one team on one data set of one run: what can be told without reading a transcript."""
+
+    id: int
+    """Its index in the report's `cells`, by which other parts name it."""
+    run: str
+    """The folder, as it was given."""
+    dataset: str
+    method: str
+    model: str
+    label: str
+    """The method, and the run as well where another run has the same cell."""
+    interacts: bool
+    """False for one reply or a plain vote."""
+    items: int
+    """Items with a finished or failed debate. The counts below are of debates: one for each item and repeat."""
+    repeats: int
+    debates: int
+    """Finished and failed."""
+    graded: int
+    """What accuracy is a share of: right + wrong + no_answer, and the undecided and failed that have a gold."""
+    right: int
+    wrong: int
+    no_answer: int
+    undecided: int
+    failed: int
+    scored: int
+    """Those with a scorer's figure, but no right or wrong."""
+    ungraded: int
+    pending: int
+    accuracy: float | None
+    ci95: list[float] | None
+    calls: int
+    input_tokens: int | None
+    output_tokens: int | None
+    seconds: float
+    scores: dict[str, float | None]
+    """The scorer's figures, the headline first. Empty where there is no scorer."""
+
+
+class Published(TypedDict):
+    model: str
+    method: str
+    dataset: str
+    accuracy: float
+    differs: list[str]
+    """How this cell's protocol differs from the paper's."""
+
+
+class Round(TypedDict):
+    round: int
+    reached: int
+    """Debates that held this round. One that ended sooner counts below with its last answers."""
+    agents: Rate
+    """The agents' latest answers that are right."""
+    vote: Rate
+    """The plurality of those answers."""
+
+
+class Flips(TypedDict):
+    right_to_wrong: int
+    """Times that an agent's answer changed so from one round to its next."""
+    wrong_to_right: int
+    debates: dict[Direction, int]
+    """Debates with at least one such flip."""
+    corrected: int
+    """Debates whose opening vote was wrong and whose verdict is right."""
+    misled: int
+
+
+class PairCorrelation(TypedDict):
+    agents: list[str]
+    opening: float | None
+    last: float | None
+
+
+class Correlation(TypedDict):
+    """The phi coefficient of two agents' errors, over items: the mean of the pairs among the first eight agents."""
+
+    opening: float | None
+    last: float | None
+    pairs: list[PairCorrelation]
+
+
+class Replay(TypedDict):
+    """What another rule would have made of the stored turns."""
+
+    kind: Literal["as_run", "stop", "vote", "gate"]
+    rule: str
+    """In words."""
+    value: float | None
+    """The round or the threshold, where the rule has one."""
+    accuracy: float | None
+    """None where some debates are `unknown`."""
+    ci95: list[float] | None
+    unknown: int
+    """Debates that this rule would have held, and the run skipped."""
+    bounds: list[float]
+    """The accuracy if all the unknown ones were wrong, and if all were right."""
+    calls: float | None
+    """For one finished debate."""
+    tokens: float | None
+    skip_rate: float | None
+
+
+class Analysis(TypedDict):
+    """From the turns of a cell's graded debates, each graded by rule. A failed debate is wrong in every accuracy."""
+
+    debates: int
+    agents: int
+    """The most debaters that any of them had."""
+    undecided_turns: int
+    """Turns that rules cannot grade. They count as not right, and as no flip."""
+    rounds: list[Round]
+    flips: Flips
+    any_right: Rate
+    """Debates in which some debater was right in some round."""
+    correlation: Correlation
+    errors: dict[ErrorClass, int]
+    """Of the debates that ended wrong or with no answer. The classes are rule-made: nobody read the debates."""
+    replays: list[Replay]
+
+
+class Gate(TypedDict):
+    measure: str | None
+    threshold: float | None
+    skipped: Rate
+    """Of the finished debates."""
+    skipped_accuracy: Rate
+    debated_accuracy: Rate
+    no_confidence: int
+    """Debates whose confidence was unknown, which never skip."""
+
+
+class Cell(BasicCell):
+    dollars: float | None
+    flops: float | None
+    """2 × parameters × tokens, by each call's own model."""
+    mean: MeanCost
+    kinds: dict[str, Rate]
+    """Accuracy by kind of answer. Empty unless the data set mixes kinds."""
+    flags: dict[str, int]
+    """How many debates have each flag, such as `cut_off` or `fallback`, on their verdict or on a turn."""
+    gate: Gate | None
+    analysis: Analysis | None
+    """None where turns cannot be graded: with no gold, with a scorer, or with no stored turns."""
+    published: Published | None
+
+
+class Gap(TypedDict):
+    """A paired difference in accuracy. `ci95`, `p` and `finding` are corrected by Holm's method, and always agree."""
+
+    cell: int
+    baseline_cell: int
+    items: int
+    wins: int
+    """Debates that only `cell` got right."""
+    losses: int
+    difference: float
+    ci95: list[float]
+    p: float
+    ci95_raw: list[float]
+    p_raw: float
+    test: Literal["exact McNemar", "exact sign-flip by item"]
+    finding: Finding
+    items_needed: int | None
+    """How many items in all would settle a gap of this size. None if it is settled, or zero."""
+
+
+class Comparison(Gap):
+    dataset: str
+    model: str
+    method: str
+    baseline: str
+    kind: Literal["equal_cost", "reference"]
+    sentence: str
+
+
+class ModelSpent(TypedDict):
+    calls: int
+    input_tokens: int | None
+    output_tokens: int | None
+    dollars: float | None
+    uncounted_calls: int
+    """Calls that came with no token count, which makes the totals unknown."""
+
+
+class Spent(ModelSpent):
+    """What was really asked of the models, judges included. A reply that methods share counts once."""
+
+    models: dict[str, ModelSpent]
+
+
+class Average(TypedDict):
+    accuracy: float
+    ci95: list[float]
+
+
+class GridRow(TypedDict):
+    label: str
+    model: str
+    cells: dict[str, int]
+    """Cell ids by data set."""
+    domains: dict[str, Average | None]
+    """The plain mean over a domain's data sets. None unless the row has them all."""
+    average: Average | None
+
+
+class Grid(TypedDict):
+    """Method by data set."""
+
+    datasets: list[str]
+    domains: dict[str, list[str]]
+    rows: list[GridRow]
+
+
+class CostPoint(TypedDict):
+    cell: int
+    cost: float
+    """For one debate."""
+    accuracy: float
+    frontier: bool
+    """Whether no other point is as accurate for less, or more accurate for as much."""
+
+
+class Frontier(TypedDict):
+    dataset: str
+    axis: Axis
+    points: list[CostPoint]
+    """Cheapest first. Cells whose cost on this axis is unknown are left out."""
+
+
+class CurvePoint(TypedDict):
+    value: int
+    cell: int
+    accuracy: float
+    ci95: list[float]
+
+
+class Curve(TypedDict):
+    """Cells whose specs differ only in their rounds, or only in their agents."""
+
+    dataset: str
+    model: str
+    method: str
+    """The spec's name."""
+    over: Literal["rounds", "agents"]
+    held: str
+    """The other of the two, such as `3 agents`."""
+    points: list[CurvePoint]
+
+
+class TeamComparison(TypedDict):
+    """A mixed team against the best and the worst of its own models, each as a team alone."""
+
+    dataset: str
+    method: str
+    model: str
+    cell: int
+    best: Gap
+    worst: Gap
+    missing: list[str]
+    """Its models that have no team of their own in the report."""
+
+
+class DatasetInfo(TypedDict):
+    items: int
+    domain: str | None
+    scorer: str | None
+    shareable: bool
+    notes: list[str]
+
+
+class RunInfo(TypedDict):
+    folder: str
+    repeats: int
+    seed: int
+    judge: str | None
+    datasets: dict[str, DatasetInfo]
+
+
+class Report(TypedDict):
+    verdicts: list[str]
+    """The sentences of the comparisons with a vote of equal cost, or of all comparisons where there is none."""
+    cells: list[Cell]
+    spent: Spent
+    comparisons: list[Comparison]
+    grid: Grid
+    frontiers: list[Frontier]
+    curves: list[Curve]
+    teams: list[TeamComparison]
+    runs: list[RunInfo]
+    notes: list[str]
+    """What a reader must know to trust the figures."""
