@@ -1,25 +1,75 @@
 """`debategraph export`"""
 
 import argparse
-from typing import TYPE_CHECKING
+import io
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import chain, islice
+from pathlib import Path
+from typing import TYPE_CHECKING, TextIO
 
 from debategraph.cli import run_options
 from debategraph.cli.main import DONE
-from debategraph.cli.terminal import print_json
+from debategraph.cli.terminal import printable
+from debategraph.errors import InputError
 
 if TYPE_CHECKING:
     from debategraph.cli.main import Commands
 
 
 def register(commands: "Commands") -> None:
-    parser = commands.add_parser("export", help="print a run's debates, a JSON line each")
+    parser = commands.add_parser("export", help="print a run's debates as JSON lines, CSV or M3MAD's result files")
     run_options.add_folder(parser)
+    parser.add_argument(
+        "--format",
+        choices=["jsonl", "csv", "m3mad"],
+        default="jsonl",
+        help="everything (the default), a table without the turns, or M3MAD's lines",
+    )
+    parser.add_argument("--out", type=Path, metavar="PATH", help="a file to write; for m3mad, a folder in its layout")
     parser.set_defaults(command=_export)
 
 
 def _export(args: argparse.Namespace) -> int:
+    from debategraph.evaluation.m3mad.exporting import result_lines, write_results
     from debategraph.evaluation.runs.export import export
+    from debategraph.evaluation.runs.spreadsheet import write_csv
 
-    for row in export(args.folder, store=args.store):
-        print_json(row)
+    if args.format == "m3mad" and args.out and args.out.suffix != ".jsonl":
+        for path in write_results(args.folder, args.out, store=args.store):
+            print(printable(str(path)))
+        return DONE
+    rows = (result_lines if args.format == "m3mad" else export)(args.folder, store=args.store)
+    # Reading a row first means that a wrong folder empties no file.
+    rows = chain(list(islice(rows, 1)), rows)
+    with _output(args.out, args.folder, "utf-8-sig" if args.format == "csv" else "ascii") as file:
+        if args.format == "csv":
+            write_csv(rows, file)
+        else:
+            file.writelines(json.dumps(row) + "\n" for row in rows)
     return DONE
+
+
+@contextmanager
+def _output(path: Path | None, folder: Path, encoding: str) -> Iterator[TextIO]:
+    if path is None:
+        sys.stdout.flush()
+        if not hasattr(sys.stdout, "buffer"):
+            yield sys.stdout
+            return
+        file = io.TextIOWrapper(sys.stdout.buffer, encoding, newline="")
+        try:
+            yield file
+        finally:
+            file.detach()
+        return
+    if path.resolve().parent == folder.resolve() and path.name.startswith(("run.db", "run.lock")):
+        raise InputError(f"{path} is the run itself. Choose another --out.")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("w", encoding=encoding, newline="") as opened:
+            yield opened
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another --out.") from None
