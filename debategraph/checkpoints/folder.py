@@ -1,27 +1,84 @@
 """A run's folder: where its store is, and the lock that keeps a second writer out."""
 
+import json
+import os
+import secrets
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from debategraph.checkpoints.sqlite import SqliteStore
 from debategraph.checkpoints.store import Store
-from debategraph.errors import InputError
+from debategraph.errors import InputError, StoreError, missing_extra
 
 RUN_FILE, CACHE_FILE, LOCK_FILE = "run.db", "cache.db", "run.lock"
+POINTER_FILE = "store.json"
+"""In place of `RUN_FILE` for a run in PostgreSQL: the database, without its password, and the schema."""
 
 
 @contextmanager
 def open_store(folder: Path, *, write: bool = False, create: bool = False, url: str | None = None) -> Iterator[Store]:
-    """Readers need no lock, so a report can be made during a run. `url` names a database other than the folder's."""
+    """Readers need no lock, so a report can be made during a run. `url` names a PostgreSQL database.
+
+    A folder remembers its database, so later `url` is needed only for the password or a new address.
+    """
     if create:
         _make(folder)
-    elif not (folder / RUN_FILE).is_file():
+    elif not (folder / RUN_FILE).is_file() and not (folder / POINTER_FILE).is_file():
         raise InputError(f"{folder} is not a run: it has no {RUN_FILE}. Give the folder that `run --out` named.")
     with ExitStack() as held:
         if write or create:
             held.enter_context(_locked(folder))
-        yield held.enter_context(closing(SqliteStore(folder / RUN_FILE)))
+        if url is None and not (folder / POINTER_FILE).exists():
+            yield held.enter_context(closing(SqliteStore(folder / RUN_FILE)))
+        else:
+            yield held.enter_context(_in_postgres(folder, url, write or create))
+
+
+@contextmanager
+def _in_postgres(folder: Path, url: str | None, write: bool) -> Iterator[Store]:
+    pointer = folder / POINTER_FILE
+    new = not pointer.exists()
+    if new and (folder / RUN_FILE).exists():
+        raise InputError(
+            f"{folder} keeps its run in {RUN_FILE}, and a run cannot change its store. "
+            "Leave out --store, or start a new run in another folder."
+        )
+    try:
+        from debategraph.checkpoints.database import Database
+        from debategraph.checkpoints.postgres import PostgresStore
+    except ImportError as error:
+        raise missing_extra("A run in PostgreSQL", "postgres") from error
+
+    settings, schema = ({}, f"debategraph_{secrets.token_hex(8)}") if new else _read_pointer(pointer)
+    database = Database(settings) if url is None else Database.parse(url)
+    with closing(PostgresStore(database, schema, write=write, create=new)) as store:
+        # Written last, so that a pointer's schema always existed, and a missing one is never made anew.
+        if write and (new or database.settings != settings):
+            _write_pointer(pointer, database.settings, schema)
+        yield store
+
+
+def _read_pointer(path: Path) -> tuple[dict[str, str], str]:
+    try:
+        pointer = json.loads(path.read_bytes())
+        return {name: str(value) for name, value in pointer["postgresql"].items()}, str(pointer["schema"])
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        raise StoreError(
+            f"Cannot read {path}, which says where the run is. It was left as it is. Restore a copy, or write it as "
+            '{"postgresql": {"host": ..., "user": ..., "dbname": ...}, "schema": "debategraph_..."}'
+        ) from None
+
+
+def _write_pointer(path: Path, settings: dict[str, str], schema: str) -> None:
+    draft = path.with_suffix(".new")
+    try:
+        with draft.open("w", encoding="utf-8") as file:
+            print(json.dumps({"postgresql": settings, "schema": schema}, indent=2), file=file, flush=True)
+            os.fsync(file.fileno())
+        draft.replace(path)
+    except OSError as error:
+        raise StoreError(f"Cannot write {path}: {error.strerror}. Free some space, or choose another folder.") from None
 
 
 def open_cache(folder: Path) -> Store:

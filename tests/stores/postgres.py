@@ -1,0 +1,63 @@
+"""A throw-away PostgreSQL server on loopback, which asks for a password."""
+
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+PASSWORD = "pw-that-must-not-leak"
+
+
+def programs():
+    """The folder of PostgreSQL's programs, which Debian keeps off the PATH."""
+    found = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
+    return found and Path(found).parent
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+class Server:
+    def __init__(self, folder):
+        self.folder, self.port = folder, free_port()
+        self.url = f"postgresql://tester:{PASSWORD}@127.0.0.1:{self.port}/postgres"
+
+    def _run(self, program, *args):
+        user = "postgres" if os.geteuid() == 0 else None  # it refuses to run as root
+        command = [programs() / program, "-D", "data", *args]
+        subprocess.run(command, cwd=self.folder, user=user, check=True, stdout=subprocess.DEVNULL)
+
+    def create(self):
+        (self.folder / "password").write_text(PASSWORD)
+        if os.geteuid() == 0:
+            shutil.chown(self.folder, "postgres")
+            shutil.chown(self.folder / "password", "postgres")
+        self._run(
+            "initdb", "-U", "tester", "--pwfile=password", "-A", "scram-sha-256", "-E", "UTF8", "--no-locale", "-N"
+        )
+
+    def start(self):
+        options = f"-p {self.port} -c listen_addresses=127.0.0.1 -c unix_socket_directories='' -c fsync=off"
+        self._run("pg_ctl", "start", "-w", "-l", "log", "-o", options)
+
+    def stop(self):
+        if (self.folder / "data" / "postmaster.pid").exists():
+            self._run("pg_ctl", "stop", "-w", "-m", "fast")
+
+
+@contextmanager
+def throwaway():
+    with tempfile.TemporaryDirectory(prefix="debategraph-postgres-") as folder:
+        server = Server(Path(folder))
+        server.create()
+        server.start()
+        try:
+            yield server
+        finally:
+            server.stop()
