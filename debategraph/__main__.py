@@ -1,5 +1,5 @@
 import sys
 
-from debategraph.cli.main import main
+from debategraph.cli.main import program
 
-sys.exit(main())
+sys.exit(program())

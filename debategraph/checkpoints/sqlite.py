@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from langgraph.store.base import BaseStore
 
 _SETTINGS = (
-    "page_size = 16384",  # replies of a few kB would leave small pages half empty
+    "page_size = 8192",  # replies of a few kB would leave small pages half empty
     "auto_vacuum = INCREMENTAL",  # so that the space of finished checkpoints can be given back
     "journal_mode = WAL",  # readers never wait for a run
     "synchronous = NORMAL",  # a commit outlives a killed process, and costs no disk flush

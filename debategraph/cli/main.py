@@ -39,7 +39,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"debategraph: {error}", file=sys.stderr)
         return WRONG_CALL if isinstance(error, InputError) else UNFINISHED
     except KeyboardInterrupt:
-        gc.freeze()  # spares the exit a sweep through a loaded model's objects
         print("debategraph: interrupted", file=sys.stderr)
         return INTERRUPTED
     except BrokenPipeError:
@@ -47,3 +46,13 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return DONE
     return code
+
+
+def program() -> int:
+    """`main` as a process of its own, which may therefore tune the garbage collector."""
+    # Imports and debates make many objects and little cyclic garbage, so the usual threshold collects far too often.
+    gc.set_threshold(50_000, 10, 10)
+    try:
+        return main()
+    finally:
+        gc.freeze()  # spares the exit a sweep through every loaded module

@@ -1,6 +1,5 @@
 """Carrying out a run from the command line: the progress line, the closing words and the exit code."""
 
-import gc
 import shlex
 import shutil
 import sys
@@ -55,14 +54,14 @@ class _ProgressLine:
 
 def carry_out(work: Callable[[Watch], Coroutine[Any, Any, "Progress"]], again: str) -> "Progress":
     """Runs `work` with a progress line, and says how it ended. `again` is the command that goes on."""
-    import asyncio
+    if sys.platform == "win32":
+        from asyncio import run
+    else:
+        from uvloop import run
 
-    # A debate makes many short-lived objects, and at the usual threshold the collector takes a fifth of the time.
-    gc.freeze()
-    gc.set_threshold(20_000, 20, 20)
     line = _ProgressLine()
     try:
-        progress = asyncio.run(work(line))
+        progress = run(work(line))
     except KeyboardInterrupt:
         line.clear()
         print(f"Every reply so far is stored. Go on with: {again}", file=sys.stderr)

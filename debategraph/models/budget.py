@@ -21,9 +21,9 @@ _TEMPLATE_TOKENS, _MESSAGE_TOKENS, _IMAGE_TOKENS, _UNCAPPED_REPLY_TOKENS = 64, 8
 class Limits(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    max_calls: int | None = Field(None, ge=0)
-    max_tokens_total: int | None = Field(None, ge=0)
-    max_cost: float | None = Field(None, ge=0, allow_inf_nan=False)
+    max_calls: int | None = Field(default=None, ge=0)
+    max_tokens_total: int | None = Field(default=None, ge=0)
+    max_cost: float | None = Field(default=None, ge=0, allow_inf_nan=False)
 
 
 class Charge(NamedTuple):

@@ -17,6 +17,7 @@ from debategraph.errors import InputError
 from debategraph.images import Image
 from debategraph.models.backend import Backend, Request
 from debategraph.models.budget import Budget, Charge, dollars, most_tokens
+from debategraph.models.limits import Places
 
 BUDGET_KEY = "debate_budget"
 """Under this key of a config's `configurable`, a `Budget` limits one debate, besides any that the caller has."""
@@ -49,6 +50,7 @@ class Caller:
         self.calls = 0
         self._flights: dict[str, Future[None]] = {}
         self._sent: set[asyncio.Task[Reply]] = set()
+        self._turnstile = Places(1)
         self._recent_images: deque[Image] = deque(maxlen=64)
 
     async def call(self, key: str, backend: Backend, request: Request, config: RunnableConfig | None) -> Reply:
@@ -69,7 +71,12 @@ class Caller:
             sent = asyncio.create_task(self._send_holding(held.pop_all(), key, backend, request, config, charged))
         self._sent.add(sent)
         sent.add_done_callback(self._forget)
-        return await asyncio.shield(sent)
+        reply = await asyncio.shield(sent)
+        # Replies come in bursts. Handing them to their graphs one at a time keeps each pass of the event loop short,
+        # so the places that they freed are filled first, and the graphs' work is done while the server is busy.
+        async with self._turnstile:
+            await asyncio.sleep(0)
+        return reply
 
     async def drain(self, *, cancel: bool = False) -> None:
         """Waits until the calls in flight are stored, or gives them up."""

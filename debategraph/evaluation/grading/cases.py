@@ -1,13 +1,16 @@
 """Grading replies that were made elsewhere, from a file of JSON lines."""
 
-import json
 from pathlib import Path
 from string import ascii_uppercase
-from typing import Any, get_args
+from typing import Any, cast, get_args
 
 from debategraph.answers import guess_kind
 from debategraph.checkpoints.records import is_correct
 from debategraph.errors import DataError, suggest
+from debategraph.evaluation.data import DataOptions
+from debategraph.evaluation.data.choices import gold_option, read_choices
+from debategraph.evaluation.data.readers.files import read_path
+from debategraph.evaluation.data.table import Row, Shape, error_at
 from debategraph.evaluation.grading.graph import Grading, grading_graph
 from debategraph.evaluation.grading.judge import check_template, judge_model
 from debategraph.evaluation.items import Item
@@ -20,6 +23,7 @@ from debategraph.models.catalog import Access
 from debategraph.state import AnswerKind, Question
 
 _AT_ONCE = 16
+_SHAPE = Shape(frozenset({"response"}), frozenset({"id", "kind", "question", "choices", "answer", "response"}))
 
 
 async def agrade(path: str | Path, *, judge: Judge | None = None, access: Access | None = None) -> list[dict[str, Any]]:
@@ -27,7 +31,7 @@ async def agrade(path: str | Path, *, judge: Judge | None = None, access: Access
 
     A line has `answer` (the gold) and `response`, and may have `id`, `question`, `kind` and `choices`.
     """
-    cases = [(row.get("id", number), _case(row, f"{path}, line {number}")) for number, row in _lines(Path(path))]
+    cases = [(row.get("id") if "id" in row.cells else row.index, _case(row)) for row in _rows(Path(path))]
     template = judge.template if judge else None
     check_template(template)
     roster = Roster(access or Access())
@@ -50,27 +54,25 @@ async def agrade(path: str | Path, *, judge: Judge | None = None, access: Access
 grade = blocking(agrade)
 
 
-def _lines(path: Path) -> list[tuple[int, dict[str, Any]]]:
+def _rows(path: Path) -> list[Row]:
+    table = read_path(path, _SHAPE, DataOptions(), config=None, splits=())
+    if missing := [column for column in ("answer", "response") if column not in table.columns]:
+        raise DataError(f"{path} has no {missing[0]!r}. Each line needs the gold as 'answer', and a 'response'.")
+    return table.rows
+
+
+def _case(row: Row) -> Grading:
     try:
-        text = path.read_text("utf-8-sig")
-    except (OSError, UnicodeError) as error:
-        raise DataError(f"Cannot read {path}: {error}") from None
-    return [(number, json.loads(line)) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
-
-
-def _case(row: dict[str, Any], place: str) -> Grading:
-    if missing := [key for key in ("answer", "response") if key not in row]:
-        raise DataError(f"{place} has no {missing[0]!r}. Each line needs the gold as 'answer', and a 'response'.")
-    gold, choices = str("" if row["answer"] is None else row["answer"]).strip(), row.get("choices")
-    if not gold:
-        raise DataError(f"{place}: 'answer' is empty. Give the gold answer.")
-    kind = row.get("kind") or ("choice" if choices else guess_kind(gold))
-    if kind not in get_args(AnswerKind):
-        raise DataError(f"{place}: {kind!r} is not a kind of answer. {suggest(str(kind), get_args(AnswerKind))}")
-    question: Question = {"text": str(row.get("question") or ""), "kind": kind}
-    if kind == "choice":
-        gold = gold.strip("()").upper()
-        if not isinstance(choices, list) or gold not in list(ascii_uppercase[: len(choices)]):
-            raise DataError(f"{place}: a choice needs a list of 'choices', and the letter of one as its 'answer'.")
-        question["choices"] = [str(choice) for choice in choices]
-    return {"item": Item(place, question, gold), "response": "" if row["response"] is None else str(row["response"])}
+        gold, choices = row.text("answer"), read_choices(row.get("choices"))
+        kind = (row.optional("kind") or ("choice" if choices else guess_kind(gold))).lower()
+        if kind not in get_args(AnswerKind):
+            raise DataError(f"{kind!r} is not a kind of answer. {suggest(kind, get_args(AnswerKind))}")
+        question: Question = {"text": row.optional("question") or "", "kind": cast(AnswerKind, kind)}
+        if kind == "choice":
+            if not choices:
+                raise DataError("A choice needs its options. List them under 'choices'.")
+            gold = ascii_uppercase[gold_option(gold, choices, "letter", "text")]
+            question["choices"] = list(choices.texts)
+        return {"item": Item(row.place, question, gold), "response": row.optional("response") or ""}
+    except DataError as error:
+        raise error_at(row, error) from None

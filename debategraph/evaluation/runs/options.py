@@ -14,12 +14,17 @@ class Options(BaseModel):
     access: Access = Access()
     limits: Limits = Limits()
     """For the whole run, with what its earlier parts spent."""
-    concurrency: int | None = Field(None, ge=1)
+    concurrency: int | None = Field(default=None, ge=1)
     """Requests in flight. None takes what suits the models."""
     cache: Path | None = None
     """A folder of replies that runs share."""
     ray: str | None = None
-    """The address of a Ray cluster, or `local`."""
+    """The address of a Ray cluster, or `local`. `off` is None, for a run that recorded one."""
+
+    @field_validator("ray")
+    @classmethod
+    def _off_is_none(cls, address: str | None) -> str | None:
+        return None if address == "off" else address
 
     @field_validator("cache")
     @classmethod

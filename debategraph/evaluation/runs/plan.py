@@ -23,10 +23,10 @@ class Judge(_Record):
 class Settings(_Record):
     """What all of a run's debates have in common. None leaves a setting to each model's default."""
 
-    temperature: float | None = Field(None, ge=0, allow_inf_nan=False)
-    max_tokens: int | None = Field(None, ge=1)
-    seed: int = Field(0, ge=-(2**63), lt=2**63)
-    repeats: int = Field(1, ge=1)
+    temperature: float | None = Field(default=None, ge=0, allow_inf_nan=False)
+    max_tokens: int | None = Field(default=None, ge=1)
+    seed: int = Field(default=0, ge=-(2**63), lt=2**63)
+    repeats: int = Field(default=1, ge=1)
     judge: Judge | None = None
     baseline: bool = False
 

@@ -88,8 +88,8 @@ class Worker:
             plan = self.run.plan
             judge, name = plan.settings.judge, plan.datasets[dataset].scorer
             self._graders[dataset] = grading_graph(
-                judge and judge_model(self.roster.judge(judge), self.caller),
-                template=judge and judge.template,
+                judge_model(self.roster.judge(judge), self.caller) if judge else None,
+                template=judge.template if judge else None,
                 always=bool(judge and judge.always),
                 scorer=find_scorer(name) if name else None,
             ).compile()
