@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 from debategraph.cli import run_options
 from debategraph.cli.data_options import add_data_options, data_options
+from debategraph.cli.dry_run import add_dry_run_options, check_dry_run_flags, dry_run
 from debategraph.cli.model_options import add_model_options
 from debategraph.cli.running import carry_out, command_on, finish
 from debategraph.cli.terminal import printable
-from debategraph.errors import InputError
 
 if TYPE_CHECKING:
     from debategraph.cli.main import Commands
@@ -38,18 +38,20 @@ def register(commands: "Commands") -> None:
     add_model_options(parser)
     run_options.add_judge_options(parser)
     run_options.add_limit_options(parser)
+    add_dry_run_options(parser)
     parser.set_defaults(command=_run)
 
 
 def _run(args: argparse.Namespace) -> int:
     from debategraph.evaluation.runs.api import make_grid, run_grids
 
-    if args.out is None:
-        raise InputError("Name the run's folder with --out DIR.")
+    check_dry_run_flags(args)
     settings, options = run_options.settings(args), run_options.options(args)
     grids = [make_grid(args.dataset or [], args.method, args.model or [], data_options(args), args.scorer)]
     for line in [f"{dataset.name}: {note}" for dataset in grids[0].datasets for note in dataset.notes]:
         print(printable(line), file=sys.stderr)
+    if args.dry_run:
+        return dry_run(args, grids, settings, options)
     progress = carry_out(
         lambda watch: run_grids(args.out, grids, settings, options, store=args.store, watch=watch),
         command_on("resume", args.out),
