@@ -1,0 +1,14 @@
+# The model names are the paper's. Say where each runs in a --models file.
+# The paper grades every reply with xVerify: add --judge MODEL --judge-all to do the same.
+description: "M3MAD-Bench's main multimodal table: 6 methods, 5 models, 6 data sets"
+datasets: [m3mad-image]
+models: [LLaVA-Next-7B, Qwen2.5-VL-7B, InternVL3-8B, InternVL3-14B, GPT-4o-mini]
+methods:
+  - io:faithful=true
+  - cot:faithful=true
+  - self_consistency:faithful=true
+  - llm_debate:faithful=true
+  - div_mad:faithful=true
+  - dmad:faithful=true
+data: {sample: m3mad, faithful: true}
+settings: {temperature: 0.5, max_tokens: 4096}
