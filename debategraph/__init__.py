@@ -1,1 +1,112 @@
-"""Multi-agent LLM debates as LangGraph state machines."""
+"""Multi-agent LLM debates as LangGraph state machines.
+
+Each public name is imported when it is first used, so that `import debategraph` is instant.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from debategraph.embedding.debate import Debate, adebate, debate
+    from debategraph.embedding.people import Person
+    from debategraph.embedding.results import Turn, Verdict
+    from debategraph.embedding.savers import SqliteCheckpointer
+    from debategraph.errors import DebateError
+    from debategraph.evaluation.data import DataOptions, load_datasets
+    from debategraph.evaluation.grading.cases import grade
+    from debategraph.evaluation.grading.regrade import regrade
+    from debategraph.evaluation.runs.api import aresume, arun, resume, run
+    from debategraph.evaluation.runs.export import export
+    from debategraph.evaluation.runs.options import Options
+    from debategraph.evaluation.runs.plan import Judge, Settings
+    from debategraph.graphs.method import resolve_method
+    from debategraph.graphs.spec import Spec
+    from debategraph.graphs.team import Team
+    from debategraph.models.budget import Limits
+    from debategraph.models.catalog import Access
+    from debategraph.nodes.agent import Agent, seat_names
+    from debategraph.nodes.node import Rule
+    from debategraph.nodes.rounds import DebateGraph, close_round, converged, latest, new_debate, rounds_done
+    from debategraph.nodes.turn import speak
+    from debategraph.nodes.verdict import majority_vote
+    from debategraph.state import DebateState, question_text
+
+_HOMES = {
+    "embedding.debate": ["Debate", "adebate", "debate"],
+    "embedding.people": ["Person"],
+    "embedding.results": ["Turn", "Verdict"],
+    "embedding.savers": ["SqliteCheckpointer"],
+    "errors": ["DebateError"],
+    "evaluation.data": ["DataOptions", "load_datasets"],
+    "evaluation.grading.cases": ["grade"],
+    "evaluation.grading.regrade": ["regrade"],
+    "evaluation.runs.api": ["aresume", "arun", "resume", "run"],
+    "evaluation.runs.export": ["export"],
+    "evaluation.runs.options": ["Options"],
+    "evaluation.runs.plan": ["Judge", "Settings"],
+    "graphs.method": ["resolve_method"],
+    "graphs.spec": ["Spec"],
+    "graphs.team": ["Team"],
+    "models.budget": ["Limits"],
+    "models.catalog": ["Access"],
+    "nodes.agent": ["Agent", "seat_names"],
+    "nodes.node": ["Rule"],
+    "nodes.rounds": ["DebateGraph", "close_round", "converged", "latest", "new_debate", "rounds_done"],
+    "nodes.turn": ["speak"],
+    "nodes.verdict": ["majority_vote"],
+    "state": ["DebateState", "question_text"],
+}
+_HOME_OF = {name: module for module, names in _HOMES.items() for name in names}
+
+__all__ = [
+    "Access",
+    "Agent",
+    "DataOptions",
+    "Debate",
+    "DebateError",
+    "DebateGraph",
+    "DebateState",
+    "Judge",
+    "Limits",
+    "Options",
+    "Person",
+    "Rule",
+    "Settings",
+    "Spec",
+    "SqliteCheckpointer",
+    "Team",
+    "Turn",
+    "Verdict",
+    "adebate",
+    "aresume",
+    "arun",
+    "close_round",
+    "converged",
+    "debate",
+    "export",
+    "grade",
+    "latest",
+    "load_datasets",
+    "majority_vote",
+    "new_debate",
+    "question_text",
+    "regrade",
+    "resolve_method",
+    "resume",
+    "rounds_done",
+    "run",
+    "seat_names",
+    "speak",
+]
+
+if not TYPE_CHECKING:  # so that a type checker still reports a misspelt name
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOME_OF:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        value = globals()[name] = getattr(import_module(f"{__name__}.{_HOME_OF[name]}"), name)
+        return value
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

@@ -1,0 +1,61 @@
+"""The keyword arguments of a debate, and checking them."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+from langgraph.checkpoint.base import BaseCheckpointSaver
+from langgraph.store.base import BaseStore
+from pydantic import BaseModel, ValidationError
+from typing_extensions import TypedDict
+
+from debategraph.embedding.running import Bounds
+from debategraph.embedding.seating import Member, Sampling
+from debategraph.errors import InputError, suggest
+from debategraph.models.catalog import Access
+
+Checked = TypeVar("Checked", bound=BaseModel)
+
+
+class Options(TypedDict, total=False):
+    base_url: str | None
+    models_file: str | Path | None
+    timeout: float | None
+    retries: int | None
+
+    temperature: float | None
+    top_p: float | None
+    max_tokens: int | None
+    token_cap: int | None
+    seed: int | None
+
+    deadline: float | None
+    """Seconds, after which the best answer so far is given. So it is at the three limits below."""
+    max_calls: int | None
+    max_tokens_total: int | None
+    max_cost: float | None
+    quorum: int | None
+    """Carries on past failed agents, as long as this many debaters are left."""
+
+    roles: Mapping[str, Member]
+    """The model or person for a role, such as `judge`."""
+    checkpointer: BaseCheckpointSaver[Any] | str | Path | None
+    """A LangGraph checkpointer, or the path of a SQLite file."""
+    store: BaseStore | None
+    """For `memory=long_term`."""
+
+
+def checked_options(options: Mapping[str, Any]) -> tuple[Access, Sampling, Bounds]:
+    for name in options.keys() - Options.__annotations__.keys():
+        raise InputError(f"A debate has no option {name!r}. {suggest(name, Options.__annotations__)}")
+    return checked(Access, options), checked(Sampling, options), checked(Bounds, options)
+
+
+def checked(kind: type[Checked], options: Mapping[str, Any]) -> Checked:
+    """Takes the options that `kind` knows. The error leaves out the value, as a URL may hold a key."""
+    try:
+        return kind(**{name: options[name] for name in kind.model_fields if options.get(name) is not None})
+    except ValidationError as error:
+        fault = error.errors()[0]
+        place = ".".join(map(str, fault["loc"]))
+        raise InputError(f"{place}: {fault['msg'].removeprefix('Value error, ').rstrip('.')}.") from None
