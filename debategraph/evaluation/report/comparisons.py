@@ -79,7 +79,7 @@ def _wanted(tallies: Sequence[Tally]) -> Iterator[tuple[Tally, Tally, Kind]]:
         if (baseline.dataset, baseline.method, baseline.model) == tally.key
     }
     yield from ((tally, votes[tally.id], "equal_cost") for tally in tallies if tally.id in votes)
-    asked = [tally for tally in tallies if any(cell.key == tally.key for cell in tally.plan.asked)]
+    asked = [tally for tally in tallies if tally.asked]
     for tally in asked:
         reference = _reference(tally, asked)
         if reference and reference.method != tally.method and reference is not votes.get(tally.id):
@@ -87,14 +87,15 @@ def _wanted(tallies: Sequence[Tally]) -> Iterator[tuple[Tally, Tally, Kind]]:
 
 
 def _reference(tally: Tally, tallies: Sequence[Tally]) -> Tally | None:
-    """cot, else io, else the first method that does not debate. Of equals, the one in the cell's own run."""
+    """cot, else io, else the first method that does not debate. From another run only if its own has none."""
 
     def rank(other: Tally) -> tuple[bool, ...]:
         name = other.record.fingerprint.get("name", other.method)
-        return name != "cot", name != "io", other.run != tally.run, other.method != name
+        return other.run != tally.run, name != "cot", name != "io", other.method != name
 
     peers = [other for other in tallies if (other.dataset, other.model) == (tally.dataset, tally.model)]
-    return min((other for other in peers if not other.record.debates), key=rank, default=None)
+    alike = (other for other in peers if other.run == tally.run or other.setting() == tally.setting())
+    return min((other for other in alike if not other.record.debates), key=rank, default=None)
 
 
 def _across(ours: Tally, theirs: Tally, gap: Gap | None) -> str:
@@ -112,10 +113,10 @@ def _place(tally: Tally, tallies: Sequence[Tally]) -> str:
 def _sentence(ours: Tally, theirs: Tally, kind: Kind, gap: Gap, place: str) -> str:
     other = "a vote of equal cost" if kind == "equal_cost" else theirs.label
     size = f"{figures.points(gap['difference'])} points ({figures.span(gap['ci95'])})"
-    return f"{ours.label}{place}: {size} over {other}: {finding_words(gap)}{_needed(gap)}{_caveats(ours, theirs)}."
+    return f"{ours.label}{place}: {size} over {other}: {_finding(gap)}{_needed(gap)}{_caveats(ours, theirs)}."
 
 
-def finding_words(gap: Gap) -> str:
+def _finding(gap: Gap) -> str:
     if gap["finding"] != "no_evidence":
         return f"evidence of a {gap['finding']}"
     return "no evidence of a gain" if gap["difference"] >= 0 else "no evidence of a gain or a loss"

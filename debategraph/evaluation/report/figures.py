@@ -33,14 +33,6 @@ def count(value: float | None) -> str:
     return UNKNOWN if value is None else f"{value:,.0f}"
 
 
-def short(value: float | None) -> str:
-    """At most six characters."""
-    if value is None or value < 99_999.5:
-        return count(value)
-    scale, unit = (1e3, "k") if value < 999_500 else (1e6, "M") if value < 999.5e6 else (1e9, "B")
-    return f"{value / scale:.3g}{unit}"
-
-
 def decimal(value: float | None, places: int = 1) -> str:
     return UNKNOWN if value is None else f"{value:,.{places}f}"
 

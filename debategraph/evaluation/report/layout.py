@@ -82,11 +82,26 @@ def _text(block: Block) -> str:
     return "\n\n".join(_text_table(part) for part in _split(block))
 
 
+def _pieces(header: str) -> list[str]:
+    """Its words, with those in brackets kept together."""
+    return re.findall(r"\([^()]*\)|\S+", _plain(header))
+
+
+def _header(column: str, width: int) -> list[str]:
+    lines: list[str] = []
+    for piece in _pieces(column):
+        if lines and _width(f"{lines[-1]} {piece}") <= width:
+            lines[-1] += f" {piece}"
+        else:
+            lines += _wrapped(piece, width)
+    return lines
+
+
 def _widths(table: Table, most: int) -> list[int]:
     """A header may break at its spaces. A column of words is cut to `most`."""
     widths = []
     for index, column in enumerate(table.columns):
-        texts = [*column.split(), *(row[index] for row in table.rows)]
+        texts = [*_pieces(column), *(row[index] for row in table.rows)]
         width = max((_width(_plain(text)) for text in texts), default=1)
         widths.append(min(width, most) if index < table.words else min(width, WIDTH // 3))
     return widths
@@ -116,7 +131,7 @@ def _text_table(table: Table) -> str:
         padded = (text + gaps[index] if index < table.words else gaps[index] + text for index, text in enumerate(texts))
         return "  ".join(padded).rstrip()
 
-    headers = [_wrapped(column, width)[::-1] for column, width in zip(table.columns, widths, strict=True)]
+    headers = [_header(column, width)[::-1] for column, width in zip(table.columns, widths, strict=True)]
     lines = [line(texts) for texts in zip_longest(*headers, fillvalue="")][::-1]
     lines.append(line(["-" * width for width in widths]))
     for number, (title, rows) in enumerate(table.grouped()):

@@ -73,6 +73,7 @@ class BasicCell(TypedDict):
 
 
 class Published(TypedDict):
+    source: str
     model: str
     method: str
     dataset: str
@@ -326,3 +327,25 @@ class Report(TypedDict):
     runs: list[RunInfo]
     notes: list[str]
     """What a reader must know to trust the figures."""
+
+
+class Flip(TypedDict):
+    speaker: str
+    round: int
+    """The round of the new answer."""
+    turn: int
+    """The index of that turn in the verdict's `turns`."""
+    direction: Direction
+
+
+class Diagnosis(TypedDict):
+    """One debate. The report's counts are sums of these. A pending or failed debate has no flips and no class."""
+
+    turns: list[bool | None]
+    """Whether each of the verdict's turns is right. None where it puts forward no answer, or rules cannot tell."""
+    flips: list[Flip]
+    any_right: bool
+    change: Literal["corrected", "misled"] | None
+    """How the verdict differs from the opening vote."""
+    error_class: ErrorClass | None
+    """Rule-made, for a debate that ended wrong or with no answer."""

@@ -1,7 +1,8 @@
 """The table that a run ends with. It reads no transcript, and loads SciPy only to compare with a baseline."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 from debategraph.evaluation.report import figures
 from debategraph.evaluation.report.comparisons import compare
@@ -10,7 +11,7 @@ from debategraph.evaluation.report.shapes import BasicCell, Spent
 from debategraph.evaluation.report.tally import all_spent, rows, spent_by_model, tallies_of
 from debategraph.evaluation.runs.stored import open_run
 
-_APART = ("failed", "undecided", "no_answer", "ungraded", "pending")
+AnyCell = TypeVar("AnyCell", bound=BasicCell)
 
 
 def summary_text(folder: str | Path, *, store: str | None = None) -> str:
@@ -30,27 +31,35 @@ def group_of(cell: BasicCell) -> str:
     return f"{cell['dataset']}, {cell['model']}"
 
 
-def overview(cells: Sequence[BasicCell], spent: Spent) -> list[Block]:
-    groups = [group_of(cell) for cell in cells]
-    columns = ["method", "accuracy (95% interval)", "score", "items", "calls", "input tokens", "output tokens", "time"]
-    blocks: list[Block] = [Table(columns, [_row(cell) for cell in cells], groups=groups).without_empty_columns()]
-    if odd := [cell for cell in cells if any(_apart(cell))]:
-        columns = ["method", *(name.replace("_", " ") for name in _APART)]
-        counts = [[cell["label"], *(figures.count(count) if count else "" for count in _apart(cell))] for cell in odd]
-        blocks.append(Table(columns, counts, groups=[group_of(cell) for cell in odd]).without_empty_columns())
-        if any(cell["graded"] > cell["right"] + cell["wrong"] for cell in odd):
-            blocks.append("Accuracy counts a debate as wrong if it failed, is undecided or gave no answer.")
-    return [*blocks, _spent(spent)]
+def cell_table(
+    cells: Sequence[AnyCell], columns: Sequence[str], rows_of: Callable[[AnyCell], Iterable[list[str]]], words: int = 0
+) -> Table:
+    """The rows of each cell after its method, without the columns that stay empty."""
+    found = [(cell, number, row) for cell in cells for number, row in enumerate(rows_of(cell))]
+    lines = [["" if number else cell["label"], *row] for cell, number, row in found]
+    groups = [group_of(cell) for cell, *_ in found]
+    return Table(["method", *columns], lines, words + 1, groups).without_empty_columns()
 
 
-def _apart(cell: BasicCell) -> list[int]:
-    return [cell["failed"], cell["undecided"], cell["no_answer"], cell["ungraded"], cell["pending"]]
+def overview(cells: Sequence[BasicCell], spent: Spent) -> Iterator[Block]:
+    columns = ["accuracy (95% interval)", "score", "items", "calls", "input tokens", "output tokens", "time"]
+    yield cell_table(cells, columns, lambda cell: [_row(cell)])
+    if (apart := cell_table(cells, ["failed", "undecided", "no answer", "ungraded", "pending"], _apart)).rows:
+        yield apart
+    if any(cell["graded"] > cell["right"] + cell["wrong"] for cell in cells):
+        yield "Accuracy counts a debate as wrong if it failed, is undecided or gave no answer."
+    yield _spent(spent)
+
+
+def _apart(cell: BasicCell) -> Iterator[list[str]]:
+    counts = cell["failed"], cell["undecided"], cell["no_answer"], cell["ungraded"], cell["pending"]
+    if any(counts):
+        yield [figures.count(count) if count else "" for count in counts]
 
 
 def _row(cell: BasicCell) -> list[str]:
     headline = next(iter(cell["scores"].items()), None)
     return [
-        cell["label"],
         "" if cell["accuracy"] is None else figures.percent(cell["accuracy"], cell["ci95"]),
         f"{headline[0]} {figures.decimal(headline[1], 3)}" if headline else "",
         figures.count(cell["items"]) + (f" x {cell['repeats']}" if cell["repeats"] > 1 else ""),

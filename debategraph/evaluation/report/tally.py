@@ -81,6 +81,9 @@ class Tally:
         self.dataset, self.method, self.model = self.key = cell.key
         self.id, self.label = 0, cell.method
         self.record = run.plan.methods[cell.method]
+        self.asked = cell in run.plan.asked
+        """False for a vote that only `--baseline` added."""
+        self.members = run.plan.teams.get(cell.model, [cell.model])
         self.scorer = run.plan.datasets[cell.dataset].scorer
         self.repeats = run.plan.settings.repeats
         self.outcomes: Counter[str] = Counter()
@@ -125,6 +128,19 @@ class Tally:
     def size(self) -> int:
         """Its items, pending ones too."""
         return len(self._marks) // self.repeats
+
+    def items(self) -> int:
+        """Equal for cells with the same items, in any order."""
+        return sum(self.sample.prints[: self.size])
+
+    def setting(self) -> tuple[object, ...]:
+        """Equal for cells that differ in nothing but their method, items and seed."""
+        plan, judge = self.plan, self.plan.settings.judge
+        models = [plan.models[label].behaviour() for label in self.members if label in plan.models]
+        for model in models:
+            model.update(plan.settings.model_dump(include={"temperature", "max_tokens"}, exclude_none=True))
+        grading = judge and (judge.model, judge.template, judge.always)
+        return self.dataset, self.model, orjson.dumps(models), self.scorer, grading
 
     def accuracy(self) -> Proportion:
         share = Proportion()

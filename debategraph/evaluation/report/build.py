@@ -1,0 +1,91 @@
+"""The whole report, from one pass over each stored run."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from debategraph.errors import InputError
+from debategraph.evaluation.report import across
+from debategraph.evaluation.report.comparisons import compare, verdicts
+from debategraph.evaluation.report.details import Details
+from debategraph.evaluation.report.notes import notes
+from debategraph.evaluation.report.published import load_published, published_cell
+from debategraph.evaluation.report.shapes import ModelSpent, Report, RunInfo
+from debategraph.evaluation.report.tally import all_spent, spent_by_model, tallies_of
+from debategraph.evaluation.runs.stored import Run, open_run
+
+
+def build_report(
+    folders: Sequence[str | Path] | str | Path, *, store: str | None = None, published: str | Path | None = None
+) -> Report:
+    """Reports on these runs, finished or not. `published` is a CSV file to use in place of M3MAD's table."""
+    table = load_published(published)
+    details: list[Details] = []
+    spent: list[tuple[str, ModelSpent]] = []
+    runs = []
+    for folder in _distinct(folders):
+        with open_run(folder, store=store) as run:
+            details += _read(run, len(details))
+            spent += spent_by_model(run)
+            runs.append(_describe(run))
+    tallies = [each.tally for each in details]
+    copies = Counter(tally.key for tally in tallies)
+    names = _short_names([run["folder"] for run in runs])
+    for tally in tallies:
+        if copies[tally.key] > 1:
+            tally.label = f"{tally.method} [{names[tally.run]}]"
+    cells = [each.cell(published_cell(table, each.tally)) for each in details]
+    comparisons, remarks = compare(tallies)
+    return {
+        "verdicts": verdicts(comparisons),
+        "cells": cells,
+        "spent": all_spent(spent),
+        "comparisons": comparisons,
+        "grid": across.grid(cells, tallies),
+        "frontiers": list(across.frontiers(cells)),
+        "curves": list(across.curves(cells, tallies)),
+        "teams": list(across.teams(cells, tallies)),
+        "runs": runs,
+        "notes": [*notes(tallies), *remarks],
+    }
+
+
+def _distinct(folders: Sequence[str | Path] | str | Path) -> list[Path]:
+    found: dict[Path, Path] = {}
+    for folder in map(Path, [folders] if isinstance(folders, str | Path) else folders):
+        found.setdefault(folder.resolve(), folder)
+    if not found:
+        raise InputError("A report needs a run. Name at least one folder.")
+    return list(found.values())
+
+
+def _short_names(folders: Sequence[str]) -> dict[str, str]:
+    names = {folder: Path(folder).resolve().name for folder in folders}
+    return names if len(set(names.values())) == len(names) else {folder: folder for folder in folders}
+
+
+def _read(run: Run, first_id: int) -> list[Details]:
+    details = {key: Details(tally) for key, tally in tallies_of(run, first_id).items()}
+    for job, item, result in run.entries():
+        details[job.dataset, job.method, job.model].add(item, result)
+    return list(details.values())
+
+
+def _describe(run: Run) -> RunInfo:
+    settings = run.plan.settings
+    return {
+        "folder": str(run.folder),
+        "repeats": settings.repeats,
+        "seed": settings.seed,
+        "judge": settings.judge.model if settings.judge else None,
+        "datasets": {
+            name: {
+                "items": record.items,
+                "domain": record.domain,
+                "scorer": record.scorer,
+                "shareable": record.shareable,
+                "notes": record.notes,
+            }
+            for name, record in run.plan.datasets.items()
+        },
+    }
