@@ -121,5 +121,5 @@ def _local(label: str, name: str, settings: ModelSettings) -> Backend:
     from debategraph.models.local import LocalBackend
 
     backend = LocalBackend(name, label=label)
-    backend.info = settings.laid_over(backend.info)
+    backend.info = settings.laid_over(backend.info, max_tokens=None)  # the engine fits the cap to the hardware
     return backend

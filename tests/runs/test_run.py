@@ -50,6 +50,13 @@ def test_a_cache_shares_between_runs_of_one_seed_only(lab, tmp_path):
     assert [calls_of("first"), calls_of("second"), calls_of("third", "--seed", 1)] == [24, 0, 24]
 
 
+def test_sampling_is_m3mads_unless_it_is_set(lab, tmp_path):
+    lab.run("--limit", 1, methods=["cot"])
+    lab.out = tmp_path / "other"
+    lab.run("--limit", 1, "--temperature", 0, "--max-tokens", 9, methods=["cot"])
+    assert [(sent["temperature"], sent["max_tokens"]) for sent in lab.server.requests] == [(0.5, 4096), (0, 9)]
+
+
 def test_repeats_are_independent_samples(lab):
     lab.run("--repeats", 3, methods=["cot"])
 

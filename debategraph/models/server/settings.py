@@ -23,6 +23,8 @@ from debategraph.models.backend import ModelInfo
 from debategraph.models.prices import parameters_in
 from debategraph.models.server.address import check_url
 
+TEMPERATURE, MAX_TOKENS = 0.5, 4096
+"""M3MAD's sampling. Left unset, each server would use its own."""
 TIMEOUT = 600.0
 RETRIES = 12
 """With one request in five failing at random, a run of a million calls is then all but sure to lose none."""
@@ -102,10 +104,11 @@ class ModelSettings(Replica):
         common: dict[str, Any] = {"model": label, "base_url": url} | _stated(self)
         return [Replica.model_construct(**common | _stated(replica)) for replica in self.replicas or [Replica()]]
 
-    def laid_over(self, info: ModelInfo) -> ModelInfo:
-        """What is known of a model, with what the file says in place of guesses and defaults."""
+    def laid_over(self, info: ModelInfo, *, max_tokens: int | None = MAX_TOKENS) -> ModelInfo:
+        """What is known of a model that was given by name, with what the file says in place of guesses and defaults."""
         names = ("temperature", "max_tokens", "parameters", "vision", "logprobs", "concurrency")
-        stated = {name: value for name in names if (value := getattr(self, name)) is not None}
+        stated: dict[str, Any] = {"temperature": TEMPERATURE, "max_tokens": max_tokens}
+        stated |= {name: value for name in names if (value := getattr(self, name)) is not None}
         if self.price:
             stated["price"] = (self.price.input, self.price.output)
         # These change replies, and are not among the settings of a request.
