@@ -47,14 +47,14 @@ class Experiment(BaseModel):
             raise ValueError(f"grid has {size:,} points, and the limit is {MOST_METHODS:,}. Try one_at_a_time.")
         return self
 
-    def method_texts(self) -> Iterator[tuple[str, str, bool]]:
-        """Each method after the sweeps, with the text of its grid point, and whether it is that point."""
+    def method_texts(self) -> Iterator[tuple[str, str]]:
+        """Each method after the sweeps, and the grid point that it varies."""
         grid = self.grid or {}
         for method, values in product(self.methods or (), product(*grid.values())):
             point = varied(method, dict(zip(grid, values, strict=True)))
-            yield point, point, True
+            yield point, point
             for key, others in (self.one_at_a_time or {}).items():
-                yield from ((varied(point, {key: value}), point, False) for value in others)
+                yield from ((varied(point, {key: value}), point) for value in others)
 
 
 class Study(Experiment):
@@ -130,12 +130,17 @@ def prepare(
     `download` none is tried.
     """
     parts = study.parts()
-    methods = [_methods(part, study._folder) for part in parts]
+    methods = []
+    for number, part in enumerate(parts):
+        try:
+            methods.append(_methods(part, study._folder))
+        except TopologyError as error:
+            place = f"experiments[{number}]" if study.experiments else "methods and sweeps"
+            raise TopologyError(f"In the study's {place}: {error}") from None
     texts = [[_beside(text, study._folder) for text in part.datasets or ()] for part in parts]
     if datasets:
         refs = {ref.name: ref for ref in resolve(datasets)}
-        names = [[_name(text) for text in part.datasets or ()] for part in parts]
-        own = [{name for group in part for name in group} for part in names]
+        own = [{name for text in part for name in _names(text)} for part in texts]
         chosen = [[name for name in refs if name in mine or not any(name in some for some in own)] for mine in own]
     else:
         if not all(texts):
@@ -154,9 +159,9 @@ def prepare(
 def _methods(part: Experiment, folder: Path) -> list[Method]:
     """A value that a method already has adds no second cell. One that a key cannot take is an error."""
     found: dict[str, Method] = {}
-    for text, point, is_point in part.method_texts():
+    for text, point in part.method_texts():
         method = method_beside(text, folder)
-        if is_point or method.spec != found[point].spec:
+        if text == point or method.spec != found[point].spec:
             found[text] = method
         if len(found) > MOST_METHODS:
             raise TopologyError(f"The sweeps give over {MOST_METHODS:,} methods. Use fewer values.")
@@ -170,7 +175,7 @@ def _beside(text: str, folder: Path) -> str:
     return f"{name}{equals}{folder / where}" if looks_like_path and (folder / where).exists() else text
 
 
-def _name(text: str) -> list[str]:
+def _names(text: str) -> list[str]:
     """The data sets that a study's entry stands for, even where its file is not on this machine."""
     try:
         return [ref.name for ref in resolve([text])]
