@@ -99,7 +99,7 @@ class Details:
 
     def add(self, item: Item, result: Result | None) -> None:
         """Takes every debate of the cell in order, pending ones too."""
-        self.tally.add(item, result and Row.of(result))
+        self.tally.add(item, Row.of(result) if result else None)
         if result is None:
             return
         verdict = result.verdict

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from debategraph.evaluation.report import figures
 from debategraph.evaluation.report.figures import percent
-from debategraph.evaluation.report.layout import Block, Format, Heading, Table, render
+from debategraph.evaluation.report.layout import Block, Format, Heading, Sentence, Table, render
 from debategraph.evaluation.report.shapes import Average, Cell, Gap, Report
 from debategraph.evaluation.report.summary import cell_table, group_of, overview
 from debategraph.evaluation.report.why import flags, flips_and_errors, gates, replays, rounds
@@ -14,7 +14,7 @@ _FINDINGS = {"gain": "gain", "loss": "loss", "no_evidence": "no evidence"}
 
 def report_text(report: Report, form: Format = "text") -> str:
     """The report as text for 100 columns, as Markdown, or as a LaTeX fragment that needs the package booktabs."""
-    blocks: list[Block] = list(report["verdicts"])
+    blocks: list[Block] = [Sentence(verdict) for verdict in report["verdicts"]]
     for title, section in _SECTIONS:
         if body := [block for block in section(report) if not isinstance(block, Table) or block.rows]:
             blocks += [Heading(title), *body]
@@ -39,7 +39,8 @@ def _comparisons(report: Report) -> Iterator[Block]:
     rows = []
     for each in comparisons:
         other = cells[each["baseline_cell"]]
-        against = "vote of equal cost" if each["kind"] == "equal_cost" else other["label"]
+        samples = other["method"].rpartition("=")[2]
+        against = f"equal-cost vote of {samples}" if each["kind"] == "equal_cost" else other["label"]
         rows.append([cells[each["cell"]]["label"], against, figures.count(each["items"]), *_gap(each)])
     columns = ["method", "against", "items", "points (95% interval)", "p", "raw p", "finding"]
     yield Table(columns, rows, words=2, groups=[group_of(cells[each["cell"]]) for each in comparisons])
@@ -122,7 +123,7 @@ def _cost(report: Report) -> Iterator[Block]:
 
 def _curves(report: Report) -> Iterator[Block]:
     rows, groups = [], []
-    for curve in report["curves"]:
+    for curve in sorted(report["curves"], key=lambda curve: min(point["cell"] for point in curve["points"])):
         for number, point in enumerate(curve["points"]):
             mean = report["cells"][point["cell"]]["mean"]
             tokens = [count for count in (mean["input_tokens"], mean["output_tokens"]) if count is not None]

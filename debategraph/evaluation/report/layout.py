@@ -28,6 +28,10 @@ class Heading:
     text: str
 
 
+class Sentence(str):
+    """A paragraph that breaks only between its clauses, so that each can be read, and searched for, on one line."""
+
+
 @dataclass(frozen=True)
 class Table:
     columns: Sequence[str]
@@ -77,6 +81,8 @@ def _wrapped(text: str, width: int, indent: str = "") -> list[str]:
 def _text(block: Block) -> str:
     if isinstance(block, Heading):
         return f"{_plain(block.text)}\n{'=' * _width(_plain(block.text))}"
+    if isinstance(block, Sentence):
+        return "\n".join(_packed(re.split(r"(?<=[:;]) | (?=\([a-z])", block), WIDTH, "  "))
     if isinstance(block, str):
         return "\n".join(_wrapped(block, WIDTH))
     return "\n\n".join(_text_table(part) for part in _split(block))
@@ -87,13 +93,14 @@ def _pieces(header: str) -> list[str]:
     return re.findall(r"\([^()]*\)|\S+", _plain(header))
 
 
-def _header(column: str, width: int) -> list[str]:
+def _packed(pieces: Sequence[str], width: int, indent: str = "") -> list[str]:
+    """Lines that break within a piece only if it is too long for one."""
     lines: list[str] = []
-    for piece in _pieces(column):
+    for piece in map(_plain, pieces):
         if lines and _width(f"{lines[-1]} {piece}") <= width:
             lines[-1] += f" {piece}"
         else:
-            lines += _wrapped(piece, width)
+            lines += _wrapped(indent + piece if lines else piece, width, indent)
     return lines
 
 
@@ -109,7 +116,11 @@ def _widths(table: Table, most: int) -> list[int]:
 
 def _fitted(table: Table, narrowest: int = _NARROWEST) -> list[int] | None:
     tries = (_widths(table, most) for most in range(60, narrowest - 1, -2))
-    return next((widths for widths in tries if sum(widths) + 2 * (len(widths) - 1) <= WIDTH), None)
+    return next((widths for widths in tries if _room(widths) >= 0), None)
+
+
+def _room(widths: Sequence[int]) -> int:
+    return WIDTH - sum(widths) - 2 * (len(widths) - 1)
 
 
 def _split(table: Table) -> Iterator[Table]:
@@ -125,13 +136,16 @@ def _split(table: Table) -> Iterator[Table]:
 
 def _text_table(table: Table) -> str:
     widths = _fitted(table) or _widths(table, _NARROWEST)
+    for index, column in enumerate(table.columns):
+        while len(_packed(_pieces(column), widths[index])) > 2 and _room(widths) > 0:
+            widths[index] += 1
 
     def line(texts: Sequence[str]) -> str:
         gaps = [" " * (width - _width(text)) for text, width in zip(texts, widths, strict=True)]
         padded = (text + gaps[index] if index < table.words else gaps[index] + text for index, text in enumerate(texts))
         return "  ".join(padded).rstrip()
 
-    headers = [_header(column, width)[::-1] for column, width in zip(table.columns, widths, strict=True)]
+    headers = [_packed(_pieces(column), width)[::-1] for column, width in zip(table.columns, widths, strict=True)]
     lines = [line(texts) for texts in zip_longest(*headers, fillvalue="")][::-1]
     lines.append(line(["-" * width for width in widths]))
     for number, (title, rows) in enumerate(table.grouped()):

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from debategraph.evaluation.report import figures
 from debategraph.evaluation.report.comparisons import compare
-from debategraph.evaluation.report.layout import Block, Table, render
+from debategraph.evaluation.report.layout import Block, Sentence, Table, render
 from debategraph.evaluation.report.shapes import BasicCell, Spent
 from debategraph.evaluation.report.tally import all_spent, rows, spent_by_model, tallies_of
 from debategraph.evaluation.runs.stored import open_run
@@ -22,7 +22,7 @@ def summary_text(folder: str | Path, *, store: str | None = None) -> str:
             tallies[job.dataset, job.method, job.model].add(item, row)
         spent = all_spent(list(spent_by_model(run)))
     comparisons = compare(list(tallies.values()))[0] if run.plan.baselines else []
-    sentences = [comparison["sentence"] for comparison in comparisons if comparison["kind"] == "equal_cost"]
+    sentences = [Sentence(each["sentence"]) for each in comparisons if each["kind"] == "equal_cost"]
     return render([*sentences, *overview([tally.cell() for tally in tallies.values()], spent)])
 
 
