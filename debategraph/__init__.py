@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from debategraph.evaluation.grading.regrade import regrade
     from debategraph.evaluation.runs.api import aresume, arun, resume, run
     from debategraph.evaluation.runs.export import export
+    from debategraph.evaluation.runs.fork import afork, fork, forks
     from debategraph.evaluation.runs.options import Options
     from debategraph.evaluation.runs.plan import Judge, Settings
     from debategraph.graphs.method import resolve_method
@@ -42,6 +43,7 @@ _HOMES = {
     "evaluation.grading.regrade": ["regrade"],
     "evaluation.runs.api": ["aresume", "arun", "resume", "run"],
     "evaluation.runs.export": ["export"],
+    "evaluation.runs.fork": ["afork", "fork", "forks"],
     "evaluation.runs.options": ["Options"],
     "evaluation.runs.plan": ["Judge", "Settings"],
     "graphs.method": ["resolve_method"],
@@ -78,12 +80,15 @@ __all__ = [
     "Turn",
     "Verdict",
     "adebate",
+    "afork",
     "aresume",
     "arun",
     "close_round",
     "converged",
     "debate",
     "export",
+    "fork",
+    "forks",
     "grade",
     "latest",
     "load_datasets",

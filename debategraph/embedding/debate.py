@@ -16,7 +16,7 @@ from debategraph import state
 from debategraph.embedding.forking import forked
 from debategraph.embedding.options import Options, checked_options
 from debategraph.embedding.people import DEPTH_KEY, Person, replies_by_id, waiting_for
-from debategraph.embedding.questions import About, Images, Posed, load_images, pose
+from debategraph.embedding.questions import About, Images, Posed, pose, posed_again
 from debategraph.embedding.results import Event, Turn, Verdict
 from debategraph.embedding.running import Standing, depth_of, run_graph
 from debategraph.embedding.savers import Bridged, SqliteCheckpointer
@@ -52,7 +52,7 @@ class Debate:
 
     def __init__(self, method: MethodLike = DEFAULT_METHOD, model: Members = None, **options: Unpack[Options]) -> None:
         access, sampling, self.bounds = checked_options(options)
-        self._given = method, model, options
+        self._method, self._model, self.options = method, model, options
         self.seating = seating = Seating(
             method,
             model,
@@ -75,9 +75,8 @@ class Debate:
 
     def changed(self, **options: Unpack[Options]) -> "Debate":
         """The same debate with these options in place of its own."""
-        method, model, own = self._given
-        merged: Any = {**own, "checkpointer": self.graph.checkpointer, "store": self.graph.store, **options}
-        return Debate(self.seating.method or method, model, **merged)
+        merged: Any = {**self.options, "checkpointer": self.graph.checkpointer, "store": self.graph.store, **options}
+        return Debate(self.seating.method or self._method, self._model, **merged)
 
     async def aask(self, question: str | state.Question, **asking: Unpack[Asking]) -> Verdict:
         """Holds one debate."""
@@ -101,8 +100,9 @@ class Debate:
     ) -> Verdict:
         """Goes on with a thread's debate, in any process. `reply` is a waiting person's, or several by speaker."""
         snapshot = await self._snapshot(thread)
-        posed = Posed(snapshot.values["question"], load_images(images))
-        start = None if reply is None else Command[Any](resume=replies_by_id(reply, waiting_for(_unanswered(snapshot))))
+        posed = posed_again(snapshot.values["question"], images)
+        waiting = waiting_for(_unanswered(snapshot))
+        start: object = None if reply is None else Command(resume=replies_by_id(reply, waiting))
         return await self._run(start, posed, self._config(config, thread), None)
 
     async def aread(self, thread: str) -> Verdict:
@@ -129,7 +129,7 @@ class Debate:
         if not isinstance(original, Verdict):
             original = await self.aread(original)
         question = forked(original.question, original.plain["turns"], (round, speaker, step), text)
-        posed = Posed(question, load_images(original.images) + load_images(images))
+        posed = posed_again(question, original.images or images)
         verdict = await self._run({"question": question}, posed, self._config(config, None, fresh=True), None)
         taken = any(
             (t.round, t.speaker, t.step) == (round, speaker, step) and "edited" in t.flags for t in verdict.turns
@@ -208,6 +208,7 @@ class Debate:
     async def _verdict(self, plain: state.Verdict, standing: Standing, posed: Posed, thread: str | None) -> Verdict:
         return Verdict.of(
             plain,
+            self,
             cost=await asyncio.to_thread(self._cost, plain),
             waiting=waiting_for(standing.interrupts),
             thread=thread,

@@ -11,6 +11,9 @@ from debategraph.embedding.results import Waiting
 from debategraph.errors import InputError, suggest
 from debategraph.models.backend import Backend, ModelInfo, Request
 
+DEPTH_KEY = "debate_depth"
+"""Under this key of a config's metadata, how many graphs lie around the debate."""
+
 
 class Person(Backend):
     """Takes a model's place. The interrupt's value has `speaker`, `prompt` and `messages`; resume it with text."""
@@ -21,7 +24,7 @@ class Person(Backend):
     async def complete(self, request: Request, config: RunnableConfig | None = None) -> Reply:
         metadata = (config or {}).get("metadata", {})
         # A subgraph's nodes may all have one name, and then the node around them is the seat.
-        *outer, _ = metadata.get("langgraph_checkpoint_ns", "").split("|")
+        outer = [name for name in metadata.get("langgraph_checkpoint_ns", "").split("|")[:-1] if not name.isdigit()]
         depth = metadata.get(DEPTH_KEY)
         inside = outer[depth:] if isinstance(depth, int) else []
         asked = {
@@ -30,10 +33,6 @@ class Person(Backend):
             "messages": [dict(message) for message in request.messages],
         }
         return Reply(str(interrupt(asked)), input_tokens=0, output_tokens=0)
-
-
-DEPTH_KEY = "debate_depth"
-"""Under this key of a config's metadata, how many graphs lie around the debate."""
 
 
 def waiting_for(interrupts: Sequence[Interrupt]) -> list[Waiting]:

@@ -1,5 +1,6 @@
 """Making a question from what a program has: text with images, or a conversation."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,6 +21,7 @@ ImageLike: TypeAlias = "str | Path | bytes | Image | Picture"
 Images: TypeAlias = "ImageLike | Sequence[ImageLike]"
 
 _SPEAKERS = {"user": "User", "assistant": "Assistant", "tool": "Tool result", "function": "Tool result"}
+_HASH = re.compile("[0-9a-f]{64}")
 _INSTRUCTING = ("system", "developer")
 
 
@@ -42,9 +44,12 @@ class Posed:
     images: list[Image]
 
 
-def load_images(images: "Images | None") -> list[Image]:
-    several = images if isinstance(images, list | tuple) else [] if images is None else [images]
-    return [attach(one if isinstance(one, Image) else load_image(cast(Any, one))) for one in several]
+def _listed(images: object) -> list[Any]:
+    return list(images) if isinstance(images, list | tuple) else [] if images is None else [images]
+
+
+def _loaded(images: Images) -> list[Image]:
+    return [attach(one if isinstance(one, Image) else load_image(one)) for one in _listed(images)]
 
 
 def pose(question: str | Question, about: About) -> Posed:
@@ -69,9 +74,20 @@ def pose(question: str | Question, about: About) -> Posed:
         if not isinstance(context, Mapping):
             raise InputError('Give the context by topic, such as {"Contract": "..."}.')
         given["context"] = {_clean(str(topic)): _clean(str(facts)) for topic, facts in context.items()}
-    if images := load_images(about.get("images")):
-        given["images"] = [image.hash for image in images]
+    named = _listed(given.pop("images", None))
+    hashes = [one for one in named if isinstance(one, str) and _HASH.fullmatch(one)]
+    images = _loaded([*(one for one in named if one not in hashes), *_listed(about.get("images"))])
+    if hashes or images:
+        given["images"] = [*hashes, *(image.hash for image in images if image.hash not in hashes)]
     return Posed(cast(Question, given), images)
+
+
+def posed_again(question: Question, images: Images) -> Posed:
+    """A stored question holds only its images' hashes."""
+    loaded = _loaded(images)
+    if missing := set(question.get("images", ())) - {image.hash for image in loaded}:
+        raise InputError(f"The checkpointer keeps no images, and {len(missing)} are missing. Pass them as `images=`.")
+    return Posed(question, loaded)
 
 
 def _clean(text: str) -> str:

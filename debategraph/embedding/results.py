@@ -2,10 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from debategraph import state
+from debategraph.errors import InputError
 from debategraph.images import Image
+from debategraph.models.bridge import run_sync
+
+if TYPE_CHECKING:
+    from debategraph.embedding.debate import Debate
 
 
 @dataclass(frozen=True)
@@ -65,10 +70,25 @@ class Verdict:
     """Kept so that a fork can show them again."""
 
     @classmethod
-    def of(cls, plain: state.Verdict, **rest: Any) -> "Verdict":
+    def of(cls, plain: state.Verdict, origin: "Debate", **rest: Any) -> "Verdict":
         given: Mapping[str, Any] = plain
         own = {name: given[name] for name in state.Verdict.__required_keys__ if name != "turns"}
-        return cls(**own, turns=[Turn.of(turn) for turn in plain["turns"]], plain=plain, **rest)
+        verdict = cls(**own, turns=[Turn.of(turn) for turn in plain["turns"]], plain=plain, **rest)
+        vars(verdict)["_origin"] = origin  # no field, so that the verdict stays data that can be copied and pickled
+        return verdict
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_origin"}
+
+    def fork(self, *, round: int, speaker: str, text: str, step: int = 0) -> "Verdict":
+        """Replays this debate with one turn edited."""
+        return run_sync(self.afork(round=round, speaker=speaker, text=text, step=step))
+
+    async def afork(self, *, round: int, speaker: str, text: str, step: int = 0) -> "Verdict":
+        origin: Debate | None = vars(self).get("_origin")
+        if origin is None:
+            raise InputError("A copied verdict has no models. Fork it with Debate(method, model).fork(verdict, ...).")
+        return await origin.afork(self, round=round, speaker=speaker, text=text, step=step)
 
     @property
     def partial(self) -> bool:

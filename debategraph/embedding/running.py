@@ -111,7 +111,9 @@ async def run_graph(
         stopped = "deadline"
     if stopped or standing.interrupts:
         verdict = await asyncio.to_thread(standing.so_far, stopped or "waiting")
-    elif not (verdict := standing.values.get("verdict") or {}):  # type: ignore[assignment]
+    elif standing.values.get("verdict"):
+        verdict = standing.values["verdict"]
+    else:
         raise TopologyError("The graph ended with no verdict. End every path in a node such as `majority_vote`.")
     return _with_quorum(verdict, bounds.quorum) if bounds.quorum else verdict, standing
 

@@ -7,6 +7,7 @@ from functools import lru_cache
 from hashlib import blake2b
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
+from uuid import uuid4
 
 import orjson
 from langgraph.graph import StateGraph
@@ -33,7 +34,9 @@ Members: TypeAlias = "Member | Sequence[Member]"
 
 _resident: dict[tuple[str, str], Backend] = {}
 """The models that hold weights or a child process, so that each is loaded once in a process."""
-_LEAST_EMBEDDED_CAP = 256
+_LEAST_EMBEDDED_CAP = 320
+_ROLE = "role:"
+_SHAPING = {"builder", "faithful", "interaction", "agreement", "options", "prompts"}
 
 
 class Sampling(BaseModel):
@@ -89,6 +92,7 @@ class Seating:
         """By label. Those of a ready-made graph are not known."""
         self.method: Method | None = None
         self.team_label: str | None = None
+        self._unique = uuid4().hex
         if isinstance(method, str | Path | Spec | Method):
             self.method = self._adjusted(method)
             self.label, built = self.method.label, self.method.build(self._team(model))
@@ -108,6 +112,14 @@ class Seating:
         """Changes when a thread that this graph began could not safely go on with it."""
         shape = [sorted(self.graph.nodes), self.method and self.method.spec.model_dump(include=_SHAPING, mode="json")]
         return blake2b(orjson.dumps(shape, option=orjson.OPT_SORT_KEYS), digest_size=8).hexdigest()
+
+    def identity(self) -> str:
+        """Differs between debates that may reply differently, so that a cache keeps them apart."""
+        if self.method is None:
+            return self._unique
+        models = [backend.info.identity for backend in self.backends.values()]
+        parts = [self.method.fingerprint(), self.team_label, models, self._sampling.model_dump()]
+        return blake2b(orjson.dumps(parts, option=orjson.OPT_SORT_KEYS), digest_size=8).hexdigest()
 
     def _adjusted(self, given: str | Path | Spec | Method) -> Method:
         method = (
@@ -143,10 +155,6 @@ class Seating:
             model = model.tuned(max_tokens=given.token_cap)
         self.backends[model.label] = model.backend
         return model if given.seed is None else replace(model, seed=(given.seed, 0))
-
-
-_ROLE = "role:"
-_SHAPING = {"builder", "faithful", "interaction", "agreement", "options", "prompts"}
 
 
 def _own_cap(info: ModelInfo) -> int | None:

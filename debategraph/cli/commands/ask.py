@@ -1,0 +1,98 @@
+"""`debategraph ask`"""
+
+import argparse
+import sys
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from debategraph.cli.main import DONE, UNFINISHED
+from debategraph.cli.model_options import add_model_options, number
+from debategraph.cli.run_options import add_seed, count, positive
+from debategraph.cli.terminal import print_json, printable
+
+if TYPE_CHECKING:
+    from debategraph.cli.main import Commands
+    from debategraph.embedding.options import Options
+
+_PASSED_ON = ("base_url", "timeout", "retries", "temperature", "max_tokens")
+_BOUNDS = ("deadline", "max_calls", "max_tokens_total", "max_cost", "quorum")
+
+
+def register(commands: "Commands") -> None:
+    parser = commands.add_parser("ask", help="hold one debate, shown as it happens")
+    parser.add_argument("question", metavar="QUESTION", help="the question, or - to read it from standard input")
+    parser.add_argument("--image", action="append", default=[], metavar="FILE", help="an image; repeatable")
+    parser.add_argument("--choice", action="append", default=[], metavar="TEXT", help="an option; repeatable")
+    parser.add_argument(
+        "--method",
+        default="llm_debate",
+        help="NAME[:key=value,...], FILE.yaml or module:function (default: llm_debate)",
+    )
+    parser.add_argument("--json", action="store_true", help="print only one row, as `export` does")
+    add_seed(parser)
+    add_model_options(parser)
+    add_bounds(parser, "At a deadline or a budget the best answer so far is given, and the exit code is 1.")
+    parser.set_defaults(command=_ask)
+
+
+def add_bounds(parser: argparse.ArgumentParser, description: str) -> argparse._ArgumentGroup:
+    group = parser.add_argument_group("limits", description)
+    seconds, dollars = number(float, "a number of seconds above 0", least=0.001), number(float, "a price", least=0)
+    group.add_argument("--deadline", type=seconds, metavar="SECONDS", help="stop a debate after this long")
+    group.add_argument("--max-calls", type=count, metavar="N", help="... or at this many calls")
+    group.add_argument("--max-tokens-total", type=count, metavar="N", help="... or input plus output tokens")
+    group.add_argument("--max-cost", type=dollars, metavar="USD", help="... or dollars")
+    group.add_argument("--quorum", type=positive, metavar="N", help="go on past failed agents while N are left")
+    return group
+
+
+def debate_options(args: argparse.Namespace) -> "Options":
+    options: Any = {name: getattr(args, name) for name in (*_PASSED_ON, *_BOUNDS)}
+    return {**options, "models_file": args.models}
+
+
+def _ask(args: argparse.Namespace) -> int:
+    from debategraph.embedding.debate import Debate
+    from debategraph.embedding.results import Verdict
+    from debategraph.rows import debate_row
+
+    question = sys.stdin.buffer.read().decode("utf-8-sig", "replace") if args.question == "-" else args.question
+    debate = Debate(args.method, args.model, **{**debate_options(args), "seed": args.seed})
+    for event in debate.stream(question, images=args.image, choices=args.choice):
+        if not isinstance(event, Verdict):
+            if not args.json:
+                show_turn(vars(event))
+            continue
+        row = debate_row({"method": args.method, "model": debate.seating.team_label}, event.question, event.plain)
+        if args.json:
+            print_json(row)
+        else:
+            show_verdict(row, event.cost)
+        if event.partial:
+            print(f"debategraph: the {event.stopped} ended the debate early.", file=sys.stderr)
+            return UNFINISHED
+    return DONE
+
+
+def show_turn(turn: Mapping[str, Any]) -> None:
+    notes = [*([] if turn["answer"] is None else [f"answer: {turn['answer']}"]), *turn.get("flags", ())]
+    heading = f"Round {turn['round']}, {turn['speaker']}" + (f" ({', '.join(notes)})" if notes else "")
+    _show(f"--- {heading}\n{turn['text'].strip()}\n")
+
+
+def show_verdict(row: Mapping[str, Any], cost: float | None = None) -> None:
+    lines = [f"=== Verdict (by {row['by']}; stopped: {', '.join([row['stopped'], *row['flags']])})"]
+    lines += [row["response"].strip(), "", f"Answer: {'none' if row['answer'] is None else row['answer']}"]
+    if row["agreement"] is not None:
+        others = ", ".join(f"{speaker}: {answer or 'no answer'}" for speaker, answer in row["dissent"].items())
+        lines.append(f"Agreement: {row['agreement']:.0%}" + (f" ({others})" if others else ""))
+    spent = [f"{row['calls']} call{'s' * (row['calls'] != 1)}"]
+    if None not in (row["input_tokens"], row["output_tokens"]):
+        spent.append(f"{row['input_tokens']:,} input and {row['output_tokens']:,} output tokens")
+    spent += [f"{row['seconds']:.1f} s", *([f"${cost:.4f}"] if cost else [])]
+    _show("\n".join([*lines, f"Cost: {', '.join(spent)}"]))
+
+
+def _show(text: str) -> None:
+    encoding = sys.stdout.encoding or "utf-8"
+    print(printable(text).encode(encoding, "backslashreplace").decode(encoding), flush=True)

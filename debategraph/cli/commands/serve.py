@@ -1,0 +1,63 @@
+"""`debategraph serve`"""
+
+import argparse
+import sys
+from typing import TYPE_CHECKING
+
+from debategraph.cli.commands.ask import add_bounds, debate_options
+from debategraph.cli.main import DONE
+from debategraph.cli.model_options import add_model_options, number
+from debategraph.cli.run_options import count, positive
+
+if TYPE_CHECKING:
+    from debategraph.cli.main import Commands
+
+
+def register(commands: "Commands") -> None:
+    parser = commands.add_parser(
+        "serve",
+        help="serve debates at an OpenAI-compatible endpoint",
+        description="Serves /v1/chat/completions and /v1/models. A request's `model` names a method.",
+    )
+    parser.add_argument(
+        "--host", default="127.0.0.1", help="any but loopback needs a key in DEBATEGRAPH_API_KEY (default: 127.0.0.1)"
+    )
+    parser.add_argument("--port", type=count, default=8642, metavar="N", help="0 takes a free one (default: 8642)")
+    parser.add_argument(
+        "--method", action="append", default=[], help="a spec or builder to offer by name, besides the built-in ones"
+    )
+    add_model_options(parser)
+    group = add_bounds(parser, "These hold for each request. --max-calls is 64 unless given.")
+    group.add_argument(
+        "--max-in-flight", type=positive, default=256, metavar="N", help="debates at once (default: 256)"
+    )
+    group.add_argument(
+        "--max-body-bytes", type=positive, default=8 << 20, metavar="N", help="a request's size (default: 8 MiB)"
+    )
+    group.add_argument("--max-images", type=count, default=8, metavar="N", help="images in a request (default: 8)")
+    group.add_argument(
+        "--grace",
+        type=number(float, "a number of seconds", least=0),
+        default=20,
+        metavar="SECONDS",
+        help="how long a shutdown waits for the debates in flight (default: 20)",
+    )
+    parser.set_defaults(command=_serve)
+
+
+def _serve(args: argparse.Namespace) -> int:
+    from debategraph.embedding.server.addresses import key_for
+
+    key = key_for(args.host)
+
+    from debategraph.embedding.server.app import Capacity, create_app
+    from debategraph.embedding.server.listening import listen, serve, url_of
+    from debategraph.models.bridge import run_sync
+
+    capacity = Capacity(**{name: getattr(args, name) for name in Capacity.model_fields})
+    app = create_app(args.method, args.model, api_key=key, capacity=capacity, **debate_options(args))
+    with listen(args.host, args.port) as listener:
+        for backend in app.state.menu.backends():
+            run_sync(backend.start())
+        serve(app, listener, args.grace, lambda: print(f"Serving debates at {url_of(listener)}", file=sys.stderr))
+    return DONE
