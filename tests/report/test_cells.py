@@ -81,3 +81,9 @@ def test_a_failure_counts_against_a_method_where_a_scorer_says_right_or_wrong(tm
     cell = only_cell(tmp_path, results, items=items, datasets={"quiz": {"scorer": "gone_module:score"}})
     assert (cell["accuracy"], cell["scores"]) == (0.5, {"correct": 1})
     assert "cannot be loaded" in caplog.text
+
+
+def test_a_scorer_that_cannot_pool_its_figures_does_not_stop_the_report(tmp_path, caplog):
+    cell = only_cell(tmp_path, [scored(quality=0.5)], datasets={"quiz": {"scorer": "travelplanner"}})
+    assert cell["scores"] == {"quality": 0.5}
+    assert "plain mean" in caplog.text

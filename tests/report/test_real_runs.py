@@ -140,3 +140,10 @@ def test_a_summary_without_baselines_loads_no_slow_package(tmp_path):
         "print(sorted({'scipy', 'numpy', 'matplotlib'} & sys.modules.keys()))"
     )
     assert subprocess.check_output([sys.executable, "-c", code, tmp_path], text=True) == "[]\n"
+
+
+def test_a_page_that_cannot_be_written_is_a_wrong_call(tmp_path, capsys):
+    folder = write(tmp_path / "run", {"cot": "+-"})
+    (tmp_path / "file").touch()
+    assert main(["report", str(folder), "--html", str(tmp_path / "file" / "page.html")]) == 2
+    assert str(tmp_path / "file") in capsys.readouterr().err

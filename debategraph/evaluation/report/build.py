@@ -1,6 +1,5 @@
 """The whole report, from one pass over each stored run."""
 
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,7 +10,7 @@ from debategraph.evaluation.report.details import Details
 from debategraph.evaluation.report.notes import notes
 from debategraph.evaluation.report.published import load_published, published_cell
 from debategraph.evaluation.report.shapes import ModelSpent, Report, RunInfo
-from debategraph.evaluation.report.tally import all_spent, spent_by_model, tallies_of
+from debategraph.evaluation.report.tally import Tally, all_spent, spent_by_model, tallies_of
 from debategraph.evaluation.runs.stored import Run, open_run
 
 
@@ -29,11 +28,7 @@ def build_report(
             spent += spent_by_model(run)
             runs.append(_describe(run))
     tallies = [each.tally for each in details]
-    copies = Counter(tally.key for tally in tallies)
-    names = _short_names([run["folder"] for run in runs])
-    for tally in tallies:
-        if copies[tally.key] > 1:
-            tally.label = f"{tally.method} [{names[tally.run]}]"
+    _name_runs(tallies)
     cells = [each.cell(published_cell(table, each.tally)) for each in details]
     comparisons, remarks = compare(tallies)
     return {
@@ -59,9 +54,17 @@ def _distinct(folders: Sequence[str | Path] | str | Path) -> list[Path]:
     return list(found.values())
 
 
-def _short_names(folders: Sequence[str]) -> dict[str, str]:
-    names = {folder: Path(folder).resolve().name for folder in folders}
-    return names if len(set(names.values())) == len(names) else {folder: folder for folder in folders}
+def _name_runs(tallies: Sequence[Tally]) -> None:
+    """Adds the run to a label that two runs use for the same cell, or for different specs."""
+    names = {tally.run: Path(tally.run).resolve().name for tally in tallies}
+    unique = len(set(names.values())) == len(names)
+    namesakes: dict[tuple[str, str], list[Tally]] = {}
+    for tally in tallies:
+        namesakes.setdefault((tally.method, tally.model), []).append(tally)
+    for same in namesakes.values():
+        if len({tally.dataset for tally in same}) < len(same) or any(tally.record != same[0].record for tally in same):
+            for tally in same:
+                tally.label = f"{tally.method} [{names[tally.run] if unique else tally.run}]"
 
 
 def _read(run: Run, first_id: int) -> list[Details]:

@@ -73,7 +73,8 @@ def published_cell(table: Table, tally: Tally) -> Published | None:
     record = tally.plan.models.get(label)
     spec = tally.record.fingerprint
     method = spec.get("name", tally.method)
-    found = table.get((_model_key(label), method, _letters(tally.dataset)))
+    keys = ((_model_key(name), method, _letters(tally.dataset)) for name in (label, tally.model))
+    found = next(filter(None, map(table.get, keys)), None)
     if found is None:
         return None
     differs = [*_method_differences(method, spec), *_run_differences(tally)]

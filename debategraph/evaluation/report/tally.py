@@ -4,12 +4,12 @@ import logging
 from array import array
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from math import isfinite
 from typing import Any, NamedTuple
 
 import orjson
 
 from debategraph.checkpoints.records import Grade, Job, Result
-from debategraph.errors import InputError
 from debategraph.evaluation.items import Item
 from debategraph.evaluation.report.shapes import BasicCell, ModelSpent, Rate, Spent
 from debategraph.evaluation.runs.plan import Cell
@@ -191,12 +191,16 @@ def _outcome(item: Item, row: Row | None) -> str:
 
 
 def _summarise(name: str, scores: Sequence[dict[str, Any]]) -> dict[str, float | None]:
+    """A user's scorer may be gone, or fail, and that must not cost them the rest of the report."""
     try:
-        scorer = find_scorer(name)
-    except InputError as error:
-        logger.warning("%s The report shows the plain mean of each of its figures.", error)
-        scorer = FunctionScorer(lambda item, reply: None, name)
-    return {key: None if value is None else float(value) for key, value in scorer.summarise(scores).items()}
+        return _finite(find_scorer(name).summarise(scores))
+    except Exception as error:
+        logger.warning("The report shows the plain mean of each figure of the scorer %s: %s", name, error)
+        return _finite(FunctionScorer(lambda item, reply: None, name).summarise(scores))
+
+
+def _finite(figures: dict[str, float | None]) -> dict[str, float | None]:
+    return {key: float(value) if value is not None and isfinite(value) else None for key, value in figures.items()}
 
 
 def tallies_of(run: Run, first_id: int = 0) -> dict[tuple[str, str, str], Tally]:
