@@ -14,6 +14,7 @@ WIDTH = 100
 _NARROWEST = 18
 """A column of words is wrapped down to this before a table is split."""
 
+_CLAUSE_BREAK = re.compile(r"(?<=[:;]) (?![^()]*\))| (?=\([a-z])")
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|&~$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
 _LATEX = str.maketrans(
@@ -82,7 +83,7 @@ def _text(block: Block) -> str:
     if isinstance(block, Heading):
         return f"{_plain(block.text)}\n{'=' * _width(_plain(block.text))}"
     if isinstance(block, Sentence):
-        return "\n".join(_packed(re.split(r"(?<=[:;]) | (?=\([a-z])", block), WIDTH, "  "))
+        return "\n".join(_packed(_CLAUSE_BREAK.split(block), WIDTH, "  "))
     if isinstance(block, str):
         return "\n".join(_wrapped(block, WIDTH))
     return "\n\n".join(_text_table(part) for part in _split(block))
