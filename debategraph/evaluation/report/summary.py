@@ -42,7 +42,7 @@ def cell_table(
 
 
 def overview(cells: Sequence[BasicCell], spent: Spent) -> Iterator[Block]:
-    columns = ["accuracy (95% interval)", "score", "items", "calls", "input tokens", "output tokens", "time"]
+    columns = ["accuracy (95% interval)", "score", "items", "calls", "input tokens", "output tokens", "time each"]
     yield cell_table(cells, columns, lambda cell: [_row(cell)])
     if (apart := cell_table(cells, ["failed", "undecided", "no answer", "ungraded", "pending"], _apart)).rows:
         yield apart
@@ -66,7 +66,7 @@ def _row(cell: BasicCell) -> list[str]:
         figures.count(cell["calls"]),
         figures.count(cell["input_tokens"]),
         figures.count(cell["output_tokens"]),
-        figures.duration(cell["seconds"]),
+        figures.duration(cell["seconds"] / cell["debates"] if cell["debates"] else None),
     ]
 
 
