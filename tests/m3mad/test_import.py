@@ -12,7 +12,7 @@ from debategraph.evaluation.runs.export import export
 from debategraph.evaluation.runs.plan import Judge
 from debategraph.evaluation.runs.stored import open_run
 from debategraph.testing import ScriptedModel
-from tests.m3mad.files import failed, line, talk, write
+from tests.m3mad.files import STATS, failed, line, talk, write
 
 FOUR, FIVE = "The answer is 4.", "The answer is 5."
 UNSURE, SURE = '{"debate_answer": ""}', '{"Reason": "Sums.", "debate_answer": "4"}'
@@ -82,6 +82,13 @@ def test_the_totals_of_several_models_are_not_spread_over_the_turns(tmp_path):
     assert [turn["calls"] for turn in row["turns"]] == [0, 0, 4]
     assert (row["input_tokens"], row["output_tokens"]) == (20, 10)
     assert "last turn holds them all" in row["details"]["cost"]
+
+
+def test_one_methods_own_judge_does_not_make_a_mixed_team(tmp_path):
+    imported(tmp_path, [line(token_stats={**STATS, "judge": STATS["served"]})], method="dmad")
+    imported(tmp_path, [line()])
+    with open_run(tmp_path / "run") as run:
+        assert run.plan.teams == {"small": ["served"]}
 
 
 def test_missing_token_stats_are_unknown_and_not_zero(tmp_path):

@@ -149,21 +149,25 @@ def _plan(run: Run, reading: Reading, datasets: Sequence[Dataset], judge: Judge 
         )
     debating = {job.method for job, line in reading.lines.items() if is_debate(line)} | _DEBATES
     debating |= {label for label, record in run.plan.methods.items() if record.debates}
-    served: dict[str, dict[str, None]] = {}
+    served: dict[tuple[str, str, str], set[str]] = {}
     for job, line in reading.lines.items():
-        served.setdefault(job.model, dict.fromkeys(run.plan.teams.get(job.model, ())))
-        served[job.model].update(dict.fromkeys(line.token_stats or ()))
-    for dataset_name, method, model in dict.fromkeys((job.dataset, job.method, job.model) for job in reading.lines):
+        served.setdefault((job.dataset, job.method, job.model), set()).update(line.token_stats or ())
+    for (dataset_name, method, model), names in served.items():
         plan.asked.append(Cell(dataset=dataset_name, method=method, model=model))
         plan.methods[method] = MethodRecord(fingerprint={}, debates=method in debating)
-        plan.teams[model] = list(served[model]) or [model]
-        for name in plan.teams[model]:
+        plan.teams[model] = _team(plan.teams.get(model) or run.plan.teams.get(model, []), names or {model})
+        for name in sorted(names or {model}):
             plan.models[name] = run.plan.models.get(name) or ModelRecord(name=None, identity=name)
     if judge:
         check_template(judge.template)
         backend = roster.judge(judge)
         plan.models.setdefault(backend.info.label, roster.record(backend))
     return plan
+
+
+def _team(known: list[str], served: set[str]) -> list[str]:
+    """The models that all of a label's files use. One method's own judge does not make the others a mixed team."""
+    return [name for name in known if name in served] or known or sorted(served)
 
 
 def _gaps(run: Run, reading: Reading) -> list[str]:

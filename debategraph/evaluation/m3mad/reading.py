@@ -1,5 +1,6 @@
 """Result files as items and each debate's best line. Nothing is stored here, so a fault leaves the run untouched."""
 
+import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -133,7 +134,7 @@ def _names(path: Path, row: Row, ours: Ours | None, given: Names) -> tuple[str, 
     if ours:
         return given.dataset or ours.dataset, given.model or ours.model, given.method or ours.method
     laid_out = _RESULT_FILE.fullmatch(path.name)
-    folders = list(path.absolute().parent.parts[1:])
+    folders = list(Path(os.path.abspath(path)).parent.parts[1:])
     source = row.optional("source")
     dataset, model = _from_folders(folders, source) if laid_out else (source, None)
     dataset = given.dataset or dataset or path.name.partition(".")[0]
@@ -147,7 +148,7 @@ def _names(path: Path, row: Row, ours: Ours | None, given: Names) -> tuple[str, 
 
 
 def _from_folders(folders: list[str], source: str | None) -> tuple[str | None, str | None]:
-    """A model such as Qwen/Qwen2.5-7B takes two folders. A file that was moved out of the layout names nothing."""
+    """A model such as Qwen/Qwen2.5-7B takes two folders, so the data set's is looked for first."""
     for depth in (2, 3):
         if len(folders) >= depth and (folders[-depth] == source or find_source(folders[-depth], built_in_only=True)):
             return folders[-depth], "/".join(folders[1 - depth :])

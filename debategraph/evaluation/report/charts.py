@@ -4,7 +4,7 @@ import re
 import textwrap
 import threading
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from io import StringIO
 from pathlib import Path
@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from debategraph.errors import InputError
 from debategraph.evaluation.report import figures
-from debategraph.evaluation.report.shapes import Axis, Cell, Comparison, Curve, Frontier, Report
+from debategraph.evaluation.report.shapes import Analysis, Axis, Cell, Comparison, Curve, Frontier, Report
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-Kind = Literal["differences", "cost", "curve", "rounds"]
+Kind = Literal["differences", "cost", "curve", "rounds", "flips", "errors"]
 
 _INK, _FAINT, _RULE = "#1c2430", "#5b6675", "#e3e7ed"
 _FINDINGS = {"gain": "#177245", "loss": "#b3261e", "no_evidence": "#4a5a72"}
@@ -49,6 +49,8 @@ _STYLE: dict[Any, Any] = {
     "font.family": "sans-serif",
     "font.sans-serif": ["Helvetica", "Arial", "Liberation Sans", "DejaVu Sans"],
     "font.size": 9.5,
+    "legend.handlelength": 1.3,
+    "legend.handletextpad": 0.4,
     "text.color": _INK,
     "axes.labelcolor": _FAINT,
     "axes.edgecolor": _RULE,
@@ -66,6 +68,14 @@ _DRAWING = threading.Lock()
 """Matplotlib takes SVG settings only from its global ones, so they are set for one chart at a time and put back."""
 _NOT_XML = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 _ROWS_A_CHART = 24
+_COUNTS: dict[Kind, tuple[str, Callable[[Analysis], Mapping[Any, int]]]] = {
+    "flips": (
+        "Agents' flips",
+        lambda found: {name: found["flips"][name] for name in ("right_to_wrong", "wrong_to_right")},
+    ),
+    "errors": ("Error classes (rule-made)", lambda found: found["errors"]),
+}
+_COUNT_COLOURS = {"right_to_wrong": "#c43d32", "wrong_to_right": "#12876f", "unclassified": "#6f7987"}
 
 
 class Chart(NamedTuple):
@@ -77,23 +87,32 @@ class Chart(NamedTuple):
 
 def draw_charts(report: Report) -> Iterator[Chart]:
     """Every chart that the report has the figures for."""
-    series = _Series(report["cells"])
     for dataset in report["grid"]["datasets"]:
+        series = _Series(report["cells"], dataset)
         own = [each for each in report["comparisons"] if each["dataset"] == dataset]
         for start in range(0, len(own), _ROWS_A_CHART):
             rows = own[start : start + _ROWS_A_CHART]
             draw = partial(_differences, rows, series)
-            yield _chart("differences", dataset, "Differences in accuracy", draw, 1.25 + 0.52 * len(rows), 6.4)
+            yield _chart("differences", dataset, "Differences in accuracy", draw, 1.1 + 0.46 * len(rows), 6.4)
         cells = [cell for cell in report["cells"] if cell["dataset"] == dataset]
         if several := [cell for cell in cells if cell["analysis"] and len(cell["analysis"]["rounds"]) > 1]:
             yield _chart("rounds", dataset, "Accuracy by round", partial(_rounds, several, series))
+        debated = [cell for cell in cells if cell["analysis"] and cell["interacts"]]
+        for start in range(0, len(debated), _ROWS_A_CHART):
+            part = debated[start : start + _ROWS_A_CHART]
+            for kind, (title, counted) in _COUNTS.items():
+                counts = [counted(cell["analysis"]) for cell in part if cell["analysis"]]
+                if any(any(each.values()) for each in counts):
+                    draw = partial(_stacked, [series.name(cell) for cell in part], counts)
+                    yield _chart(kind, dataset, title, draw, 1.2 + 0.45 * len(part))
     for frontier in report["frontiers"]:
         if len(frontier["points"]) > 1:
+            series = _Series(report["cells"], frontier["dataset"])
             title = f"Accuracy against {_AXES[frontier['axis']][0].lower().replace('flops', 'FLOPs')}"
             yield _chart("cost", frontier["dataset"], title, partial(_frontier, frontier, series))
     for curve in report["curves"]:
         title = f"{curve['method']} by {curve['over']}" + (f", {curve['held']}" if curve["held"] else "")
-        title += f", {curve['model']}" if len(series.models) > 1 else ""
+        title += f", {curve['model']}" if len(_Series(report["cells"], curve["dataset"]).models) > 1 else ""
         yield _chart("curve", curve["dataset"], title, partial(_curve, curve))
 
 
@@ -118,10 +137,13 @@ def write_charts(report: Report, folder: str | Path) -> list[Path]:
 class _Series:
     """A method has one colour in every chart. The marker tells teams apart, where there are several."""
 
-    def __init__(self, cells: Sequence[Cell]) -> None:
+    def __init__(self, cells: Sequence[Cell], dataset: str) -> None:
         self.cells = cells
         self.labels = list(dict.fromkeys(cell["label"] for cell in cells))
-        self.models = list(dict.fromkeys(cell["model"] for cell in cells))
+        self.models = list(dict.fromkeys(cell["model"] for cell in cells if cell["dataset"] == dataset))
+
+    def name(self, cell: Cell) -> str:
+        return cell["label"] + (f" ({cell['model']})" if len(self.models) > 1 else "")
 
     def look(self, cell: Cell) -> dict[str, Any]:
         method = self.labels.index(cell["label"])
@@ -159,8 +181,8 @@ def _chart(
         heading = _label(f"{dataset}: {title[0].lower()}{title[1:]}" if kind != "curve" else f"{dataset}: {title}", 46)
         figure.suptitle(heading, x=0.015, ha="left", fontsize=10.5, fontweight="bold")
         if labels := axes.get_legend_handles_labels()[1]:
-            columns = 2 if max(map(len, labels)) <= 26 else 1
-            figure.legend(loc="outside lower left", ncols=columns, frameon=False, fontsize=9, handlelength=1.5)
+            columns = 2 if max(map(len, labels)) <= 28 else 1
+            figure.legend(loc="outside lower left", ncols=columns, frameon=False, fontsize=8.5, columnspacing=0.8)
             lines = sum(label.count("\n") + 1 for label in labels)
             figure.set_figheight(height + 0.19 * -(-lines // columns))
         svg = StringIO()
@@ -184,8 +206,9 @@ def _differences(comparisons: Sequence[Comparison], series: _Series, axes: "Axes
         colour = _FINDINGS[each["finding"]]
         axes.plot([end * 100 for end in each["ci95"]], [row, row], color=colour, linewidth=2.5, solid_capstyle="round")
         axes.plot(each["difference"] * 100, row, "o", color=colour, markersize=8, markeredgecolor="white")
-        place = {"xytext": (0, 6), "textcoords": "offset points", "ha": "center", "fontsize": 8.5, "color": colour}
-        axes.annotate(figures.points(each["difference"]), (each["difference"] * 100, row), **place)  # type: ignore[arg-type]
+        backing = {"facecolor": "white", "linewidth": 0, "pad": 0.5}
+        gap = figures.points(each["difference"])
+        axes.text(each["difference"] * 100, row - 0.2, gap, ha="center", fontsize=8.5, color=colour, bbox=backing)
         other = "a vote of equal cost" if each["kind"] == "equal_cost" else series.cells[each["baseline_cell"]]["label"]
         team = f" ({each['model']})" if len(series.models) > 1 else ""
         names.append(f"{_label(series.cells[each['cell']]['label'], 42)}\n{_label(f'against {other}{team}', 42)}")
@@ -235,6 +258,23 @@ def _curve(curve: Curve, axes: "Axes") -> None:
     axes.set_xticks(values)
     axes.set_xlabel(curve["over"].capitalize())
     _accuracy_axis(axes)
+
+
+def _stacked(names: Sequence[str], counts: Sequence[Mapping[Any, int]], axes: "Axes") -> None:
+    ends = [0] * len(names)
+    longest = max(sum(each.values()) for each in counts)
+    for part, colour in zip(counts[0], _COLOURS, strict=False):
+        widths = [each[part] for each in counts]
+        look: dict[str, Any] = {"color": _COUNT_COLOURS.get(part, colour), "label": part.replace("_", " ")}
+        bars = axes.barh(range(len(names)), widths, 0.42, left=ends, edgecolor="white", linewidth=0.5, **look)
+        numbers = [str(width) if width > longest * 0.025 * len(str(width)) else "" for width in widths]
+        axes.bar_label(bars, numbers, label_type="center", color="white", fontsize=8.5)
+        ends = [end + width for end, width in zip(ends, widths, strict=True)]
+    for row, name in enumerate(names):
+        axes.text(0, row - 0.3, _label(name).partition("\n")[0], fontsize=9, in_layout=False)
+    axes.set(yticks=[], ylim=(len(names) - 0.55, -0.7), xlim=(0, longest * 1.02))
+    axes.locator_params(axis="x", integer=True, nbins=6)
+    axes.spines["left"].set_visible(False)
 
 
 def _rounds(cells: Sequence[Cell], series: _Series, axes: "Axes") -> None:

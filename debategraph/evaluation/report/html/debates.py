@@ -26,10 +26,10 @@ _IMAGE_SIDE = 900
 _START_CHARACTERS = 60
 _NAMES = {
     **{name: name.replace("_", " ").capitalize() for name in ERROR_CLASSES},
-    "right_to_wrong": "An agent went from right to wrong",
-    "wrong_to_right": "An agent went from wrong to right",
-    "misled": "Misled: the opening vote was right",
-    "corrected": "Corrected: the opening vote was wrong",
+    "right_to_wrong": "Right to wrong",
+    "wrong_to_right": "Wrong to right",
+    "misled": "Misled",
+    "corrected": "Corrected",
     "any_right": "some agent was right",
     "skipped": "the gate skipped the debate",
     "debated": "the gate let the debate go on",

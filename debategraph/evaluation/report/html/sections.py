@@ -1,5 +1,6 @@
 """The page's sections. Their tables are those of the text report, but for the ones that gain links."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
@@ -19,7 +20,7 @@ _LINKED: dict[str, Callable[[Report], Iterable[Table]]] = {
 }
 _HOMES = {
     "cost": ("Cost of one debate", "More rounds, more agents", "cost", "curve"),
-    "why": ("Accuracy by round", "Why it failed", "Flags", "rounds"),
+    "why": ("Accuracy by round", "Why it failed", "Flags", "rounds", "flips", "errors"),
     "replays": ("Gates", "Replays"),
 }
 """The section of each table's title and kind of chart. The rest are results."""
@@ -33,16 +34,17 @@ class Section:
     tables: list[Table] = field(default_factory=list)
     charts: dict[str, list[Chart]] = field(default_factory=dict)
     """By data set."""
-    notes: list[str] = field(default_factory=list)
+    above: int = 0
+    """How many of the tables stand above the charts."""
 
 
 def sections(report: Report) -> list[Section]:
-    results = Section("results", "Results", "Results", notes=report["notes"])
+    results = Section("results", "Results", "Results", above=2)
     every = [
         results,
         Section("cost", "Cost", "What it costs"),
-        Section("why", "Why", "Why it went so"),
-        Section("replays", "Replays", "What another rule would have given"),
+        Section("why", "Why", "Why debates went right or wrong"),
+        Section("replays", "Replays", "Gates and replays"),
         Section("setup", "Setup", "Setup", list(_setup(report))),
     ]
     homes = {name: section for section in every for name in _HOMES.get(section.id, ())}
@@ -61,12 +63,14 @@ def _plain(title: str, blocks: Iterable[layout.Block]) -> Iterator[Table]:
         if isinstance(block, layout.Table):
             groups: dict[str, list[list[Value]]] = {}
             for group, rows in block.grouped():
-                groups.setdefault(group, []).extend([_value(text) for text in row] for row in rows)
+                groups.setdefault(group, []).extend([Value(row[0]), *map(_value, row[1:])] for row in rows)
             columns = [name if len(name) == 1 else name[:1].upper() + name[1:] for name in block.columns]
             yield Table(title, columns, groups, block.words, about)
 
 
 def _value(text: str) -> Value:
+    if re.match(r"\*[\d$]", text):
+        return Value(text[1:], best=True)
     figure, bracket, interval = text.partition(" (")
     return Value(figure, aside=f"({interval}") if bracket and figure[-1:] in "0123456789%" else Value(text)
 

@@ -26,6 +26,9 @@ class Value(NamedTuple):
     aside: str = ""
     """Smaller text after it, such as an interval."""
     tone: str = ""
+    best: bool = False
+    bar: Sequence[float] = ()
+    """An interval's low end, value and high end, in percent."""
 
 
 @dataclass
@@ -55,12 +58,25 @@ def _rate(rate: Rate) -> Value:
     return _share(rate["value"], rate["ci95"])
 
 
-def _by_cell(cells: Iterable[Cell], rows: Callable[[Cell], Iterable[list[Value]]]) -> dict[str, list[list[Value]]]:
+def _by_cell(report: Report, rows: Callable[[Cell], Iterable[list[Value]]]) -> dict[str, list[list[Value]]]:
     groups: dict[str, list[list[Value]]] = {}
-    for cell in cells:
+    for cell in report["cells"]:
         for row in rows(cell):
-            groups.setdefault(group_of(cell), []).append([Value(cell["label"]), *row])
+            groups.setdefault(group_of(cell), []).append([_named(report, cell), *row])
     return groups
+
+
+def _bar(cell: Cell) -> list[float]:
+    if cell["accuracy"] is None or cell["ci95"] is None:
+        return []
+    return [round(share * 100, 1) for share in (cell["ci95"][0], cell["accuracy"], cell["ci95"][1])]
+
+
+def _named(report: Report, cell: Cell) -> Value:
+    """A baseline's label does not say what it is for."""
+    equal = (each for each in report["comparisons"] if each["kind"] == "equal_cost")
+    matched = [each["method"] for each in equal if each["baseline_cell"] == cell["id"]]
+    return Value(cell["label"], aside=f"the vote at the cost of {', '.join(matched)}" if matched else "")
 
 
 def _title(name: str) -> str:
@@ -74,7 +90,7 @@ def accuracy(report: Report) -> Iterator[Table]:
 
     def rows(cell: Cell) -> Iterator[list[Value]]:
         yield [
-            _share(cell["accuracy"], cell["ci95"]),
+            _share(cell["accuracy"], cell["ci95"])._replace(bar=_bar(cell)),
             _count(cell["debates"], cell),
             *(_count(cell[name], cell, outcome=name) for name in outcomes),
             *([Value(figures.count(cell["pending"]))] if pending else []),
@@ -87,7 +103,7 @@ def accuracy(report: Report) -> Iterator[Table]:
         "A debate that failed, is undecided or gave no answer counts as wrong. "
         "Calls and tokens are what the method costs alone. Each count opens its transcripts."
     )
-    yield Table("Accuracy", [*columns, "Calls", "Input tokens", "Output tokens"], _by_cell(cells, rows), about=about)
+    yield Table("Accuracy", [*columns, "Calls", "Input tokens", "Output tokens"], _by_cell(report, rows), about=about)
 
 
 def comparisons(report: Report) -> Iterator[Table]:
@@ -111,14 +127,15 @@ def comparisons(report: Report) -> Iterator[Table]:
     about += "Won and lost count the debates that only one side got right."
     if (count := len(report["comparisons"])) > 1:
         about += f" Intervals and p are corrected for the {count} comparisons, by Holm's method."
-    yield Table("Comparisons", columns, _by_cell(report["cells"], rows), words=2, about=about)
+    yield Table("Comparisons", columns, _by_cell(report, rows), words=2, about=about)
 
 
 def flips_and_errors(report: Report) -> Iterator[Table]:
     debated = [cell for cell in report["cells"] if cell["interacts"] and cell["analysis"]]
 
     def flips(cell: Cell) -> Iterator[list[Value]]:
-        assert cell["analysis"]
+        if not (cell["interacts"] and cell["analysis"]):
+            return
         moved, alike, any_right = (
             cell["analysis"]["flips"],
             cell["analysis"]["correlation"],
@@ -137,25 +154,26 @@ def flips_and_errors(report: Report) -> Iterator[Table]:
         ]
 
     def errors(cell: Cell) -> Iterator[list[Value]]:
-        assert cell["analysis"]
+        if not (cell["interacts"] and cell["analysis"]):
+            return
         yield [_count(cell["analysis"]["errors"][name], cell, error=name) for name in ERROR_CLASSES]
 
     columns = ["Right to wrong", "Wrong to right", "Misled", "Corrected", "Any agent right", "Error correlation"]
     about = (
-        "Debates in which an agent changed its answer so. Misled and corrected debates ended otherwise than their "
-        "opening vote. The correlation is between two agents' errors, at the opening and at the end."
+        "Counts of debates. A misled debate ended wrong after a right opening vote, and a corrected one the "
+        "reverse. The correlation is between two agents' errors, at the opening and at the end."
     )
     if undecided := sum(cell["analysis"]["undecided_turns"] for cell in debated if cell["analysis"]):
         about += (
             f" Rules could not grade {figures.plural(undecided, 'turn')}: no flip, and wrong by round and in replays."
         )
-    yield Table("Flips", ["Method", *columns], _by_cell(debated, flips), about=about)
+    yield Table("Flips", ["Method", *columns], _by_cell(report, flips), about=about)
     rules = " ".join(f"{_title(name)}: {rule}." for name, rule in ERROR_CLASSES.items() if name != "unclassified")
     about = (
         f"M3MAD's classes for the debates that ended wrong. Nobody read them: the first rule that matches wins. {rules}"
     )
     columns = ["Method", *map(_title, ERROR_CLASSES)]
-    yield Table("Error classes (rule-made)", columns, _by_cell(debated, errors), about=about)
+    yield Table("Error classes (rule-made)", columns, _by_cell(report, errors), about=about)
 
 
 def gates(report: Report) -> Iterator[Table]:
@@ -172,7 +190,7 @@ def gates(report: Report) -> Iterator[Table]:
             ]
 
     columns = ["Method", "Skip rate", "Skipped", "Their accuracy", "Debated", "Their accuracy", "No confidence"]
-    yield Table("Gates", columns, _by_cell(report["cells"], rows), about="A confident first answer skips the debate.")
+    yield Table("Gates", columns, _by_cell(report, rows), about="A confident first answer skips the debate.")
 
 
 def flags(report: Report) -> Iterator[Table]:
@@ -183,4 +201,4 @@ def flags(report: Report) -> Iterator[Table]:
             yield [_count(cell["flags"].get(name, 0), cell, flag=name) for name in names]
 
     about = "Debates with something unusual in a turn or in the verdict."
-    yield Table("Flags", ["Method", *map(_title, names)], _by_cell(report["cells"], rows), about=about)
+    yield Table("Flags", ["Method", *map(_title, names)], _by_cell(report, rows), about=about)

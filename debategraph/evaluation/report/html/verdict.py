@@ -14,7 +14,9 @@ _MOST_NAMED = 3
 class Finding(NamedTuple):
     word: str
     tone: str
-    sentence: str
+    subject: str
+    rest: str
+    """The sentence, in two parts."""
     gap: str
     low: float
     at: float
@@ -26,7 +28,7 @@ class Verdict(NamedTuple):
     headline: str
     facts: list[str]
     findings: list[Finding]
-    advice: str
+    notes: list[str]
 
 
 def verdict(report: Report) -> Verdict:
@@ -34,14 +36,15 @@ def verdict(report: Report) -> Verdict:
     shown = sorted(equal or report["comparisons"], key=lambda each: each["finding"] == "no_evidence")
     reach = max((abs(end) for each in shown for end in each["ci95"]), default=0) or 1
     findings = [_finding(each, reach) for each in shown]
-    return Verdict(_headline(report, equal), _facts(report), findings, _advice(report, equal))
+    return Verdict(_headline(report, equal), _facts(report), findings, [*_advice(report, equal), *report["notes"]])
 
 
 def _finding(comparison: Comparison, reach: float) -> Finding:
     low, high = comparison["ci95"]
     places = (round(50 + 47 * value / reach, 2) for value in (low, comparison["difference"], high))
     word, tone = FINDINGS[comparison["finding"]]
-    return Finding(word, tone, comparison["sentence"], figures.points(comparison["difference"]), *places)
+    subject, colon, rest = comparison["sentence"].partition(": ")
+    return Finding(word, tone, subject, colon + rest, figures.points(comparison["difference"]), *places)
 
 
 def _headline(report: Report, equal: Sequence[Comparison]) -> str:
@@ -63,13 +66,13 @@ def _headline(report: Report, equal: Sequence[Comparison]) -> str:
     return "Results without debate"
 
 
-def _advice(report: Report, equal: Sequence[Comparison]) -> str:
+def _advice(report: Report, equal: Sequence[Comparison]) -> list[str]:
     if equal or not any(cell["interacts"] and cell["graded"] for cell in report["cells"]):
-        return ""
-    return (
+        return []
+    return [
         "A debate makes more calls than one reply, so a gain over that does not show that debating helps. "
         "A run with --baseline ends with a vote that costs as much as each debate."
-    )
+    ]
 
 
 def _facts(report: Report) -> list[str]:

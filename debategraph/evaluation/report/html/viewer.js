@@ -86,13 +86,13 @@ async function refresh() {
 function drawList() {
   const start = place - (place % PAGE);
   const hadFocus = byId("list").contains(document.activeElement);
-  const several = new Set(cells.map((cell) => cell.dataset)).size > 1;
+  const telling = ["dataset", "model"].filter((part) => !state.has(part) && cells.some((cell) => cell[part] !== cells[0][part]));
   const rows = matches.slice(start, start + PAGE).map((debate, offset) => {
     const current = start + offset === place;
     const button = make(
       "button", { type: "button", "aria-current": current, tabindex: current ? 0 : -1 },
       make("b", {}, debate.cell.label), outcomeBadge(debate.outcome),
-      make("small", {}, `${several ? `${debate.cell.dataset} ` : ""}#${debate.item.id} ${debate.item.start}`),
+      make("small", {}, [...telling.map((part) => debate.cell[part]), `#${debate.item.id} ${debate.item.start}`].join(" · ")),
     );
     button.addEventListener("click", () => select(start + offset).then(() => reveal(true)));
     return make("li", {}, button);
@@ -119,9 +119,10 @@ async function drawDebate(debate) {
     button.addEventListener("click", () => select(place + by));
     return button;
   };
+  const steps = make("div", { class: "steps" }, step("previous", "Previous", -1), step("next", "Next", 1));
   const labels = [
     debate.error && badge(`${names[debate.error]} (rule-made)`, "bad"),
-    ...debate.flips.map((flip) => badge(names[flip])),
+    ...debate.flips.map((flip) => badge(flip.includes("_to_") ? `Flip: ${words(flip)}` : `${names[flip]} by the debate`)),
     ...debate.flags.map((flag) => badge(words(flag), "open")),
   ].filter(Boolean);
   const peers = debate.item.debates.filter((each) => each !== debate && each.repeat === debate.repeat).map((each) => {
@@ -131,7 +132,7 @@ async function drawDebate(debate) {
   });
   const repeat = debate.cell.repeats > 1 ? `, repeat ${debate.repeat}` : "";
   pane.replaceChildren(
-    make("div", { class: "head" }, make("h3", {}, debate.cell.label, " ", outcomeBadge(debate.outcome)), step("previous", "Previous", -1), step("next", "Next", 1)),
+    make("div", { class: "head" }, make("h3", {}, debate.cell.label, " ", outcomeBadge(debate.outcome)), steps),
     make("p", { class: "about" }, `${debate.cell.dataset}, item ${debate.item.id}${repeat}, with ${debate.cell.model}`),
     make("div", { class: "labels" }, labels),
     ...drawQuestion(debate, body, texts),
