@@ -30,7 +30,10 @@ def open_store(folder: Path, *, write: bool = False, create: bool = False, url: 
         if write or create:
             held.enter_context(_locked(folder))
         if url is None and not (folder / POINTER_FILE).exists():
-            yield held.enter_context(closing(SqliteStore(folder / RUN_FILE)))
+            store = held.enter_context(closing(SqliteStore(folder / RUN_FILE)))
+            if write or create:
+                store.check()
+            yield store
         else:
             yield held.enter_context(_in_postgres(folder, url, write or create))
 

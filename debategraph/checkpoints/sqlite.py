@@ -40,15 +40,25 @@ class SqliteStore(Store):
             self._db.close()
             raise
 
+    def check(self) -> None:
+        """Reads the whole file, so that nothing is written into one that is damaged."""
+        if (found := self.query("PRAGMA quick_check(1)")[0][0]) != "ok":
+            raise self.damaged(found.splitlines()[-1])
+
+    def damaged(self, reason: object) -> StoreError:
+        return StoreError(
+            f"Cannot use {self.path}: {reason}. The file is damaged, and was left as it is. Restore a copy, or save "
+            f"what can be read with: sqlite3 {self.path.name} .recover | sqlite3 recovered.db"
+        )
+
     def explain(self, error: Exception) -> StoreError:
         name = getattr(error, "sqlite_errorname", "")
         if name.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
             fix = "The disk may be full. Free some space and resume: what was stored is safe."
         elif name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
-            fix = (
-                "The file is damaged, and was left as it is. Restore a copy, or save what can be read with: "
-                f"sqlite3 {self.path.name} .recover | sqlite3 recovered.db"
-            )
+            return self.damaged(error)
+        elif str(error).startswith("Could not decode"):
+            return self.damaged("a row is not UTF-8")
         elif name.startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
             fix = "Another program holds it for writing. Close that program and try again."
         else:

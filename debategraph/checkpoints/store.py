@@ -93,6 +93,15 @@ class Store(ABC):
         """Calls one of this store's methods from async code."""
         return await asyncio.to_thread(work, *args, **kwargs) if self.remote else work(*args, **kwargs)
 
+    def damaged(self, reason: object) -> StoreError:
+        return StoreError(f"The run's store is damaged: {reason}. Restore it from a copy.")
+
+    def _loaded(self, text: str) -> Any:
+        try:
+            return orjson.loads(text)
+        except orjson.JSONDecodeError as error:
+            raise self.damaged(f"a row is not JSON ({error})") from None
+
     def migrate(self) -> None:
         """Brings an empty or older store to today's format."""
         self.query("CREATE TABLE IF NOT EXISTS meta (key TEXT PRIMARY KEY, value TEXT NOT NULL)")
@@ -115,7 +124,7 @@ class Store(ABC):
 
     def meta(self, key: str) -> Any:
         rows = self.query("SELECT value FROM meta WHERE key = ?", [key])
-        return orjson.loads(rows[0][0]) if rows else None
+        return self._loaded(rows[0][0]) if rows else None
 
     def put_meta(self, key: str, value: object) -> None:
         self.query(
@@ -135,7 +144,7 @@ class Store(ABC):
         start = 0
         sql = "SELECT id, gold, item FROM items WHERE dataset = ? AND position >= ? ORDER BY position LIMIT ?"
         while rows := self.query(sql, [dataset, start, PAGE]):
-            yield from ({"id": id_, "gold": gold, **orjson.loads(rest)} for id_, gold, rest in rows)
+            yield from ({"id": id_, "gold": gold, **self._loaded(rest)} for id_, gold, rest in rows)
             start += len(rows)
 
     def put_image(self, image: Image) -> None:
@@ -159,7 +168,7 @@ class Store(ABC):
         if not rows:
             return None
         text, input_tokens, output_tokens, seconds, extra = rows[0]
-        extras = orjson.loads(extra) if extra else {}
+        extras = self._loaded(extra) if extra else {}
         if "logprobs" in extras:
             extras["logprobs"] = [tuple(pair) for pair in extras["logprobs"]]
         return Reply(text, input_tokens, output_tokens, seconds, **extras)
@@ -219,11 +228,11 @@ class Store(ABC):
             f"SELECT {_JOB}, error, grade, verdict FROM results WHERE dataset = ? AND item IN ({_marks(items)})",
             [dataset, *items],
         )
-        packed = [orjson.loads(row[-1]) for row in rows]
+        packed = [self._loaded(row[-1]) for row in rows]
         stored = self._stored_calls(key for verdict in packed for key in transcripts.call_keys(verdict))
         try:
             return [
-                Result(Job(*job), transcripts.unpack(verdict, stored), grade and orjson.loads(grade), error)
+                Result(Job(*job), transcripts.unpack(verdict, stored), grade and self._loaded(grade), error)
                 for (*job, error, grade, _), verdict in zip(rows, packed, strict=True)
             ]
         except KeyError as error:

@@ -2,10 +2,11 @@
 
 import asyncio
 from collections import deque
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from concurrent.futures import Future
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from dataclasses import replace
+from functools import partial
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -13,7 +14,7 @@ from langchain_core.runnables import RunnableConfig
 
 from debategraph.checkpoints.reply import Reply
 from debategraph.checkpoints.store import Store
-from debategraph.errors import InputError
+from debategraph.errors import InputError, StoreError
 from debategraph.images import Image
 from debategraph.models.backend import Backend, Request
 from debategraph.models.budget import Budget, Charge, dollars, most_tokens
@@ -49,6 +50,7 @@ class Caller:
         """The input and output tokens of the replies that this caller has received."""
         self.calls = 0
         self._flights: dict[str, Future[None]] = {}
+        self._unstored: dict[str, Callable[[], Reply]] = {}
         self._sent: set[asyncio.Task[Reply]] = set()
         self._turnstile = Places(1)
         self._recent_images: deque[Image] = deque(maxlen=64)
@@ -129,6 +131,10 @@ class Caller:
         config: RunnableConfig | None,
         charged: list[tuple[int, int]],
     ) -> Reply:
+        # While the store takes no reply, as on a full disk, no further call is paid for.
+        while self.store and (waiting := next(iter(self._unstored), None)):
+            await self.store.off_loop(self._unstored[waiting])
+            self._unstored.pop(waiting, None)
         if hashes := [hash_ for message in request.messages for hash_ in message.get("images", ())]:
             request = replace(request, images={hash_: await self._image(hash_) for hash_ in hashes})
         reply = _storable(await backend.complete(request, config))
@@ -138,7 +144,12 @@ class Caller:
         self.tokens += counted
         label, assumed = backend.info.label, sum(charged[0]) - counted
         if self.store:
-            reply = await self.store.off_loop(self.store.put_call, key, label, reply, assumed_tokens=assumed)
+            put = partial(self.store.put_call, key, label, reply, assumed_tokens=assumed)
+            try:
+                reply = await self.store.off_loop(put)
+            except StoreError:
+                self._unstored[key] = put
+                raise
         if self.cache:
             await self.cache.off_loop(self.cache.put_call, key, label, reply)
         return reply

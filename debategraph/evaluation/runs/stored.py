@@ -30,7 +30,10 @@ class Run:
     def __init__(self, folder: Path, store: Store) -> None:
         self.folder = folder
         self.store = store
-        self.plan = Plan.model_validate(store.meta("plan") or {})
+        try:
+            self.plan = Plan.model_validate(store.meta("plan") or {})
+        except ValueError:
+            raise store.damaged("its plan cannot be read") from None
 
     def items(self, dataset: str) -> Iterator[Item]:
         return (Item(**fields) for fields in self.store.items(dataset))
