@@ -45,7 +45,7 @@ def add_limit_options(parser: argparse.ArgumentParser) -> None:
         "--max-cost", type=number(float, "a number of dollars", least=0), metavar="USD", help="... or dollars"
     )
     group.add_argument("--cache", type=Path, metavar="DIR", help="a folder of replies that runs share")
-    group.add_argument("--ray", metavar="ADDRESS", help="spread the items over a Ray cluster, or 'local'")
+    group.add_argument("--ray", metavar="ADDRESS", help="spread the items over Ray: HOST:PORT, auto, local or off")
 
 
 def options(args: argparse.Namespace, recorded: "Options | None" = None) -> "Options":

@@ -9,6 +9,7 @@ from debategraph.checkpoints.folder import open_cache
 from debategraph.checkpoints.records import Job, Result, is_correct
 from debategraph.errors import InputError, RunStopped
 from debategraph.evaluation.items import Item
+from debategraph.evaluation.runs.cluster.driver import Cluster
 from debategraph.evaluation.runs.options import Options
 from debategraph.evaluation.runs.plan import Cell
 from debategraph.evaluation.runs.planning import Grid, datasets_of, make_plan
@@ -36,7 +37,8 @@ class Runner:
     def __init__(self, run: Run, roster: Roster, options: Options, caller: Caller, progress: Progress) -> None:
         self.run, self.roster, self.options, self.caller, self.progress = run, roster, options, caller, progress
         self.worker = Worker(run, roster, caller)
-        self.do: Callable[[Job, Item], Awaitable[Result]] = self.worker.do
+        self.cluster = Cluster(options.ray, self.worker) if options.ray else None
+        self.do: Callable[[Job, Item], Awaitable[Result]] = (self.cluster or self.worker).do
         """Carries out one debate, here or elsewhere."""
         self.places = Places(options.concurrency or 1)
         self.budget = Budget(options.limits)
@@ -59,6 +61,8 @@ class Runner:
         if not pending:
             return
         await self.prepare(pending)
+        if self.cluster:
+            await self.cluster.prepare(pending)
         most_calls = 1
 
         async def debate(pair: tuple[Job, Item]) -> None:
@@ -116,9 +120,8 @@ class Runner:
             self._prepared = True
         if self.options.concurrency is None:
             self.places.resize(max(self.places.size, sum(backend.info.concurrency for backend in by_label.values())))
-        if not self.options.ray:
-            for backend in by_label.values():
-                await backend.start()
+        for backend in by_label.values():
+            await backend.start()
         self._note_sizes_and_prices(by_label)
 
     def _note_sizes_and_prices(self, backends: dict[str, Backend]) -> None:
@@ -175,6 +178,8 @@ async def sitting(
         run.store.put_meta("options", options.model_dump(mode="json"))
         await held.enter_async_context(runner.worker.checkpointing())
         held.push_async_callback(runner.caller.drain, cancel=True)
+        if runner.cluster:
+            held.push_async_callback(runner.cluster.aclose)
         if watch:
             held.callback(asyncio.create_task(_tell(runner, watch)).cancel)
         try:

@@ -1,0 +1,1 @@
+from tests.stores.fixtures import own_postgres, postgres  # noqa: F401
