@@ -24,7 +24,7 @@ from debategraph.embedding.seating import Members, MethodLike, Seating
 from debategraph.embedding.streaming import Tell, events, sync_events
 from debategraph.errors import InputError, TopologyError
 from debategraph.models.bridge import blocking, on_bridge
-from debategraph.models.budget import dollars
+from debategraph.models.budget import Budget, dollars
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
@@ -63,6 +63,8 @@ class Debate:
         )
         if seating.method and (self.bounds.quorum or 0) > (seats := seating.method.spec.agents):
             raise InputError(f"The quorum is {self.bounds.quorum}, and {seating.label} has {seats} debaters. Lower it.")
+        for backend in seating.backends.values():
+            Budget(self.bounds).price(backend)  # refuses a limit in dollars that no price can back
         saver = options.get("checkpointer")
         if isinstance(saver, str | Path):
             saver = SqliteCheckpointer(saver)

@@ -29,7 +29,7 @@ class Turn:
     @classmethod
     def of(cls, turn: state.Turn) -> "Turn":
         said = turn["role"], turn["text"], turn["answer"], turn.get("confidence"), list(turn.get("flags", ()))
-        return cls(*state.turn_id(turn), *said)
+        return cls(turn["round"], turn["speaker"], turn["step"], *said)
 
 
 @dataclass(frozen=True)

@@ -128,8 +128,8 @@ async def _follow(
             outermost = len([name for name in part["ns"] if not name.isdigit()]) <= depth
             if part["type"] == "values" and outermost:
                 standing.values = part["data"]
-                # Until `open` has run, the state is that of the thread's previous debate.
-                if not isinstance(start, Mapping):
+                # A resumed debate has turns already, while a new one on a thread still shows the previous debate's.
+                if depth or not isinstance(start, Mapping):
                     standing.hear(part["data"])
             elif part["type"] == "updates":
                 if outermost:

@@ -93,6 +93,7 @@ class Seating:
         self.method: Method | None = None
         self.team_label: str | None = None
         self._unique = uuid4().hex
+        built: object
         if isinstance(method, str | Path | Spec | Method):
             self.method = self._adjusted(method)
             self.label, built = self.method.label, self.method.build(self._team(model))

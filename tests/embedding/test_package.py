@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 from pkgutil import resolve_name
+from runpy import run_path
 
 import debategraph
 from debategraph.graphs.method import builtin_names
@@ -39,12 +40,16 @@ def test_type_checkers_and_python_see_the_same_public_names():
     assert all(getattr(debategraph, name) is resolve_name(f"{module}:{name}") for name, module in typed.items())
 
 
+def load(path, name):
+    return run_path(str(ROOT / path))[name]
+
+
 async def test_langgraph_json_loads_every_built_in_graph_on_the_environments_model(monkeypatch):
     assert list(GRAPHS) == builtin_names()
     with StubServer("Final: 42") as server:
         monkeypatch.setenv("DEBATEGRAPH_MODEL", "one, two")
         monkeypatch.setenv("DEBATEGRAPH_BASE_URL", server.url)
-        graphs = {name: resolve_name(entry)() for name, entry in GRAPHS.items()}
+        graphs = {name: load(*entry.split(":"))() for name, entry in GRAPHS.items()}
         assert all(list(graph.get_input_jsonschema()["properties"]) == ["question"] for graph in graphs.values())
         assert not server.requests
         assert (await graphs["llm_debate"].ainvoke({"question": {"text": "q"}}))["verdict"]["answer"] == "42"

@@ -228,6 +228,13 @@ def test_the_command_refuses_such_an_address_before_it_listens(monkeypatch, caps
     assert KEY_VARIABLE in capsys.readouterr().err
 
 
+def test_limits_that_cannot_hold_are_refused_at_the_start():
+    with pytest.raises(InputError, match="needs a price"):
+        create_app((), saying("1"), max_cost=1)
+    with pytest.raises(InputError, match="--max-calls"):
+        create_app(["llm_debate:rounds=9"], saying("1"), max_calls=12)
+
+
 def test_a_taken_port_is_one_message():
     with listen("127.0.0.1", 0) as mine, pytest.raises(InputError, match="--port"):
         listen("127.0.0.1", mine.getsockname()[1])

@@ -90,6 +90,14 @@ def test_a_failed_parent_repeats_only_the_call_that_failed():
     assert (app.invoke(None, THREAD)["verdict"]["calls"], len(model.prompts)) == (4, 5)
 
 
+def test_the_best_answer_so_far_counts_the_turns_from_before_a_resume():
+    saver, method = InMemorySaver(), "round_robin:agents=2,rounds=2,stop=never,resolution=vote"
+    with pytest.raises(CallError):
+        parent(Debate(method, saying("1", "1", CallError("down"))), saver, State).invoke({"question": "q"}, THREAD)
+    verdict = parent(Debate(method, saying("2"), max_calls=0), saver, State).invoke(None, THREAD)["verdict"]
+    assert (verdict["answer"], verdict["stopped"], verdict["calls"]) == ("1", "budget", 2)
+
+
 def test_a_killed_parent_resumes_in_mid_debate(tmp_path):
     file = tmp_path / "app.db"
 

@@ -3,7 +3,7 @@
 import argparse
 import sys
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from debategraph.cli.main import DONE, UNFINISHED
 from debategraph.cli.model_options import add_model_options, number
@@ -28,6 +28,9 @@ def register(commands: "Commands") -> None:
         default="llm_debate",
         help="NAME[:key=value,...], FILE.yaml or module:function (default: llm_debate)",
     )
+    parser.add_argument(
+        "--kind", help="the kind of answer, which makes reading it surer: number, math, boolean, text or open"
+    )
     parser.add_argument("--json", action="store_true", help="print only one row, as `export` does")
     add_seed(parser)
     add_model_options(parser)
@@ -47,8 +50,9 @@ def add_bounds(parser: argparse.ArgumentParser, description: str) -> argparse._A
 
 
 def debate_options(args: argparse.Namespace) -> "Options":
-    options: Any = {name: getattr(args, name) for name in (*_PASSED_ON, *_BOUNDS)}
-    return {**options, "models_file": args.models}
+    return cast(
+        "Options", {name: getattr(args, name) for name in (*_PASSED_ON, *_BOUNDS)} | {"models_file": args.models}
+    )
 
 
 def _ask(args: argparse.Namespace) -> int:
@@ -58,7 +62,7 @@ def _ask(args: argparse.Namespace) -> int:
 
     question = sys.stdin.buffer.read().decode("utf-8-sig", "replace") if args.question == "-" else args.question
     debate = Debate(args.method, args.model, **{**debate_options(args), "seed": args.seed})
-    for event in debate.stream(question, images=args.image, choices=args.choice):
+    for event in debate.stream(question, images=args.image, choices=args.choice, kind=args.kind):
         if not isinstance(event, Verdict):
             if not args.json:
                 show_turn(vars(event))

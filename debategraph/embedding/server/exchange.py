@@ -115,6 +115,8 @@ class Completions:
             text, uris = read_conversation(request.messages)
             if len(uris) > self._capacity.max_images:
                 raise InputError(f"A request may hold {self._capacity.max_images} images, and this has {len(uris)}.")
+            if uris and any(backend.info.vision is False for backend in debate.seating.backends.values()):
+                raise InputError("This server's models read only text. Leave out the images.")
             return debate, pose(text, {"images": uris})
         except InputError as error:
             raise Refusal(400, "invalid_request", str(error), param) from None

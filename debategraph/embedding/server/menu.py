@@ -40,7 +40,8 @@ class Menu:
         self._debate = lru_cache(MOST_CACHED)(self._build)
         self._open = model is not None or not offers or not all(map(_has_models, _values(offers)))
         """False where every offer brought its own models, so that there are none for other methods."""
-        self._plain = [Debate("io", model, **{**self._options, "quorum": None, "roles": {}})] if self._open else []
+        plain: Options = {**self._options, "quorum": None, "roles": {}}
+        self._plain = [Debate("io", model, **plain)] if self._open else []
 
     def names(self) -> list[str]:
         return list(dict.fromkeys([*self._own, *([*builtin_names(), *plugins()] if self._open else ())]))
