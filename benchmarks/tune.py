@@ -1,12 +1,13 @@
 """Does `tune` find a planted best design, and for what share of the full grid's calls?
 
-    python benchmarks/tune.py [--seeds 10] [--items 384] [--gap 0.15] [--run-grid]
+    python benchmarks/tune.py [--seeds 0 1 2] [--items 384] [--gap 0.15] [--run-grid]
 
 The grid is every design on every search item, sharing calls as `tune` does. Its count is the fewest that a dry run
 gives, which is a little below the truth; `--run-grid` runs it. `tune`'s count includes the confirmation.
 """
 
 import argparse
+import gc
 import re
 from collections import Counter
 from pathlib import Path
@@ -61,7 +62,7 @@ class Agents(Backend):
     """
 
     def __init__(self, label, planted, gap):
-        self.info = ModelInfo(label, label, concurrency=64)
+        self.info = ModelInfo(label, label, concurrency=1)
         self.planted, self.gap = planted, gap
 
     async def complete(self, request, config=None):
@@ -113,16 +114,17 @@ def run_grid(folder, seed, items, gap):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("--seeds", type=int, default=10)
+    parser.add_argument("--seeds", type=int, nargs="+", default=range(6))
     parser.add_argument("--items", type=int, default=384, help="a third of them is held out")
     parser.add_argument("--gap", type=float, default=0.15, help="the planted design's lead over the next best")
     parser.add_argument("--run-grid", action="store_true", help="also run the grid, which takes ten times as long")
     args = parser.parse_args()
+    gc.set_threshold(50_000, 10, 10)  # as the command does
     counted = estimate(grid_of(0, args.items, args.gap))
     grid = counted.together.calls[0]
     print(f"The grid has {len(counted.cells)} designs: {grid:,} calls or more ({counted.apart.calls[0]:,} unshared).")
     found, shares = 0, []
-    for seed in range(args.seeds):
+    for seed in args.seeds:
         wanted = planted_name(plant(seed))
         with TemporaryDirectory() as folder:
             if args.run_grid:
@@ -133,7 +135,7 @@ def main():
         shares.append(tuned.calls / grid)
         outcome = f"{tuned.winner.accuracy:.0%} held out; " + ("found" if winner == wanted else f"MISSED: {winner} for")
         print(f"seed {seed}: {tuned.calls:,} calls, {shares[-1]:.1%} of the grid's; {outcome} {wanted}", flush=True)
-    print(f"Found {found} of {args.seeds}, with {min(shares):.1%} to {max(shares):.1%} of the grid's calls", end="")
+    print(f"Found {found} of {len(args.seeds)}, with {min(shares):.1%} to {max(shares):.1%} of the grid's calls", end="")
     print(f" (mean {sum(shares) / len(shares):.1%}), confirmation included.")
 
 

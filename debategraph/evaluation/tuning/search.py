@@ -115,6 +115,7 @@ class Search:
     async def _race(self) -> None:
         state, size = self.state, len(self.items.items)
         field = self._field()
+        field += self._untried_neighbours(field)
         if state.depth >= size or not field:
             state.phase = "confirm"
             return
@@ -124,9 +125,9 @@ class Search:
             unit: spent[unit] + max(0, limit - back[unit] - spent[unit]) / steps_left
             for unit, limit in self.bench.limits.items()
         }
-        known = min(state.scores[candidate.name].items for candidate in field)
+        known = min(state.scores[c.name].items if c.name in state.scores else 0 for c in field)
         self._note(await self.bench.measure(field, self.items, depth, until, known=known), field, depth)
-        state.depth, state.racing = depth, [candidate.name for candidate in field]
+        state.depth, state.racing = depth, [c.name for c in field if c.name in state.scores]
 
     def _field(self) -> list[Candidate]:
         """The better half of the debates and of the votes, or none if the race is decided.
@@ -150,6 +151,15 @@ class Search:
         alone = len([c for c in everyone if c in debates or c in votes]) == 1 and self.goal.best(scores) is everyone[0]
         return [] if alone else votes + debates
 
+    def _untried_neighbours(self, field: Sequence[Candidate]) -> list[Candidate]:
+        """Designs one key away from the leaders, which the sampler may have passed by on its few items."""
+        state = self.state
+        if state.cut_short or not self._first < state.depth <= 4 * self._first:
+            return []
+        leaders = [candidate for candidate in field if not candidate.is_vote][:2]
+        untried = (candidate for candidate in self.candidates if candidate.name not in state.scores)
+        return [c for c in untried if any(c.distance(leader.choices) == 1 for leader in leaders)][: _WAVE // 2]
+
     def _kept_back(self, field: Sequence[Candidate]) -> Amounts:
         """Enough to confirm the dearest debate and the dearest vote that may yet win."""
         judged = self.bench.run.plan.settings.judge is not None
@@ -157,7 +167,7 @@ class Search:
         for unit, limit in self.bench.limits.items():
             need = 0.0
             for votes in (True, False):
-                scores = [self.state.scores[c.name] for c in field if c.is_vote == votes]
+                scores = [score for c, score in self.scores(votes=votes).items() if c in field]
                 if unit == "calls":
                     need += max((score.most_calls + judged for score in scores), default=0)
                 else:
