@@ -26,6 +26,8 @@ def describe(progress: "Progress") -> str:
     if progress.graded:
         parts.append(f"accuracy {progress.right / progress.graded:.1%}")
     parts += [f"{progress.calls:,} calls", f"{progress.tokens:,} tokens"]
+    if progress.matching:
+        parts.append(f"sampling a vote to match {progress.matching}")
     if progress.pending and not progress.stopped and (left := progress.seconds_left) is not None:
         minutes, seconds = divmod(round(left), 60)
         parts.append(f"about {minutes // 60}:{minutes % 60:02}:{seconds:02} left")

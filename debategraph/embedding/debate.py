@@ -13,7 +13,6 @@ from langgraph.constants import CONFIG_KEY_CHECKPOINTER
 from langgraph.types import Command, StateSnapshot
 
 from debategraph import state
-from debategraph.embedding.forking import forked
 from debategraph.embedding.options import Options, checked_options
 from debategraph.embedding.people import DEPTH_KEY, Person, replies_by_id, waiting_for
 from debategraph.embedding.questions import About, Images, Posed, pose, posed_again
@@ -25,6 +24,7 @@ from debategraph.embedding.streaming import Tell, events, sync_events
 from debategraph.errors import InputError, TopologyError
 from debategraph.models.bridge import blocking, on_bridge
 from debategraph.models.budget import Budget, dollars
+from debategraph.nodes.forking import forked
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel

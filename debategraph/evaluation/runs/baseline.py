@@ -50,12 +50,15 @@ async def _match(runner: Runner, cell: Cell, known: Baseline | None) -> Baseline
     cost = total(tokens.values())
     if known and known.cost == (calls if known.unit == "calls" else cost):
         return known
+    runner.progress.matching = cell.method
     try:
         samples = None if cost is None else await _fewest_samples(runner, cell, tokens)
         vote = _vote(samples or max(1, -(-calls // len(tokens))))
     except TopologyError as error:
         logger.warning("%s on %s gets no vote of equal cost: %s", cell.method, cell.dataset, error)
         return None
+    finally:
+        runner.progress.matching = None
     cost, unit = (cost, "tokens") if samples and cost is not None else (calls, "calls")
     return Baseline(dataset=cell.dataset, model=cell.model, method=cell.method, vote=vote.label, cost=cost, unit=unit)
 

@@ -22,7 +22,8 @@ from debategraph.evaluation.runs.stored import Entry, Run, open_run
 from debategraph.evaluation.runs.worker import Worker
 from debategraph.models.bridge import blocking
 from debategraph.models.caller import Caller
-from debategraph.state import Question, Turn, Verdict, turn_id
+from debategraph.nodes.forking import forked
+from debategraph.state import Question, Verdict
 
 FORKS = "forks"
 """The folder within a run's that has a JSON file for each fork, and the replies that forks paid for."""
@@ -52,7 +53,7 @@ async def afork(
     with open_run(folder, store=store) as run:
         wanted = {"dataset": dataset, "method": method, "model": model, "repeat": repeat}
         stored_item, original = _find(run, str(item), wanted)
-        question = _forked(stored_item.question, original.verdict["turns"], (round, speaker, step), text)
+        question = forked(stored_item.question, original.verdict["turns"], (round, speaker, step), text)
         roster = Roster(recorded_options(run, options).access, log_dir=run.folder / FORKS, objects=models)
         with closing(open_cache(run.folder / FORKS)) as calls:
             _share(run.store, calls, question, original.verdict)
@@ -129,24 +130,3 @@ def _keep(path: Path, row: dict[str, Any]) -> None:
         draft.replace(path)
     except OSError as error:
         raise StoreError(f"Cannot write {path}: {error.strerror}. Free some space and fork again.") from None
-
-
-def _forked(question: Question, turns: Sequence[Turn], place: tuple[int, str, int], text: str) -> Question:
-    """Pins the edited turn and those that could not have heard it. `place` is its round, speaker and step."""
-    if not isinstance(text, str) or not text.strip():
-        raise InputError("The edited turn's text is empty. Give what the speaker should have said.")
-    old = next((turn for turn in turns if turn_id(turn) == place), None)
-    if old is None:
-        rounds: dict[int, list[str]] = {}
-        for round_, speaker, step in map(turn_id, turns):
-            rounds.setdefault(round_, []).append(f"{speaker} (step {step})" if step else speaker)
-        known = "; ".join(f"round {round_}: {', '.join(names)}" for round_, names in rounds.items())
-        raise InputError(
-            f"The debate has no turn by {place[1]!r} in round {place[0]}, step {place[2]}. It has {known or 'none'}."
-        )
-    edited: Turn = {**old, "text": text.encode(errors="replace").decode(), "answer": None, "calls": []}
-    edited["flags"] = ["edited"]
-    edited.pop("confidence", None)
-    edited.pop("data", None)
-    edited.pop("tools", None)
-    return {**question, "given": [*(turn for turn in turns if turn["at"] <= old["at"] and turn is not old), edited]}

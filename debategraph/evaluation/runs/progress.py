@@ -16,6 +16,8 @@ class Progress:
     calls: int = 0
     tokens: int = 0
     """Calls and tokens that the run has really spent."""
+    matching: str | None = None
+    """The method for which samples are being drawn, to find its vote of equal cost."""
     first_error: str | None = None
     stopped: str | None = None
     """Why the run stopped early, if it did."""
