@@ -13,6 +13,7 @@ from debategraph.errors import CallError
 from debategraph.models.backend import Message, Request
 from debategraph.models.local.loading import Loaded
 from debategraph.models.overflow import SHORTENED, shorten
+from debategraph.models.roles import alternating, without_system
 
 _ROOM = 256
 """A prompt is shortened until it leaves this many tokens for the reply, or the cap if that is less."""
@@ -85,7 +86,7 @@ class Prompter:
             pass
         flag = "merged:system" if any(message["role"] == "system" for message in messages) else "merged:turns"
         try:
-            return self._apply(_alternating(messages), tools), [flag]
+            return self._apply(alternating(without_system(messages)), tools), [flag]
         except TemplateError as error:
             raise CallError(f"The chat template of hf:{self._name} refuses these messages: {error}") from error
 
@@ -122,21 +123,6 @@ class Prompter:
         """Keeps text as text: a zero-width space stops `<|im_end|>` or `<image>` from being read as a control token."""
         text = text.encode(errors="replace").decode()  # the tokenizer refuses lone surrogates
         return self._control.sub(lambda found: f"{found[0][0]}\u200b{found[0][1:]}", text)
-
-
-def _alternating(messages: Sequence[Message]) -> list[Message]:
-    """Makes system turns the user's, and joins the user's turns that follow each other."""
-    merged: list[Message] = []
-    for message in messages:
-        turn = message.copy()
-        if turn["role"] == "system":
-            turn["role"] = "user"
-        if merged and merged[-1]["role"] == turn["role"] == "user":
-            merged[-1]["content"] += f"\n\n{turn['content']}"
-            merged[-1]["images"] = [*merged[-1].get("images", ()), *turn.get("images", ())]
-        else:
-            merged.append(turn)
-    return merged
 
 
 def _open(image: str, request: Request) -> Pillow.Image:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from debategraph.models.backend import Message, Request
+from debategraph.models.roles import alternating, without_system
 from debategraph.models.server.faults import Fault
 
 OLD_CAP, NEW_CAP = "max_tokens", "max_completion_tokens"
@@ -113,29 +114,6 @@ def _merges_for(said: str) -> list[str]:
     return [MERGED_IMAGES] if re.search(r"at most \d+ image|too many images", said) else []
 
 
-def _joined(first: Message, second: Message) -> Message:
-    joined: Message = {**second, "content": f"{first['content']}\n\n{second['content']}"}
-    if images := [*first.get("images", []), *second.get("images", [])]:
-        joined["images"] = images
-    return joined
-
-
-def _without_system(messages: Sequence[Message]) -> list[Message]:
-    if all(message["role"] != "system" for message in messages):
-        return list(messages)
-    return _alternating([{**each, "role": "user"} if each["role"] == "system" else each for each in messages])
-
-
-def _alternating(messages: Sequence[Message]) -> list[Message]:
-    merged: list[Message] = []
-    for message in messages:
-        if merged and merged[-1]["role"] == message["role"] != "tool" and not merged[-1].get("tool_calls"):
-            merged[-1] = _joined(merged[-1], message)
-        else:
-            merged.append(message)
-    return merged
-
-
 def _each_image_once(messages: Sequence[Message]) -> list[Message]:
     seen: set[str] = set()
     result: list[Message] = []
@@ -146,4 +124,4 @@ def _each_image_once(messages: Sequence[Message]) -> list[Message]:
     return result
 
 
-_MERGES = {MERGED_SYSTEM: _without_system, MERGED_TURNS: _alternating, MERGED_IMAGES: _each_image_once}
+_MERGES = {MERGED_SYSTEM: without_system, MERGED_TURNS: alternating, MERGED_IMAGES: _each_image_once}
