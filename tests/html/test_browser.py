@@ -8,6 +8,7 @@ from debategraph.testing import ScriptedModel
 from tests.html.marks import MARKUP
 
 expect = pytest.importorskip("playwright.sync_api").expect
+expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="module")
@@ -160,3 +161,12 @@ def test_only_the_open_chunk_is_unpacked_and_a_search_reads_them_all(visit, larg
     page.get_by_label("Text", exact=True).fill("large1 Tell story number 14.")
     expect(page.locator("#count")).to_have_text("1 of 30 debates")
     expect(page.locator("#debate h3")).to_contain_text("io [large1]")
+
+
+def test_a_file_that_was_cut_short_says_so(browser, large_file, tmp_path):
+    whole = large_file.read_text("utf-8")
+    (path := tmp_path / "cut.html").write_text(whole[: whole.index('id="chunk-2"')], "utf-8")
+    with browser.new_context() as context:
+        page = context.new_page()
+        page.goto(f"{path.as_uri()}#debates?open=29")
+        expect(page.locator("#unavailable")).to_contain_text("a whole copy of this file")

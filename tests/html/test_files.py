@@ -8,10 +8,12 @@ import pytest
 
 from debategraph.cli.main import main
 from debategraph.errors import InputError
+from debategraph.evaluation.m3mad.importing import import_results
 from debategraph.evaluation.report import build_report
 from debategraph.evaluation.report.charts import write_charts
 from debategraph.evaluation.report.html import write_html
 from tests.html.marks import SECRET
+from tests.m3mad.files import failed, line, talk, write
 
 
 def labels(path):
@@ -58,3 +60,16 @@ def test_a_failure_leaves_the_old_file(study, odd, tmp_path):
 def test_a_place_that_cannot_take_the_page_is_refused(odd, place, capsys):
     assert main(["report", str(odd), "--html", str(odd / place)]) == 2
     assert str(odd) in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("lines", "shown"),
+    [
+        ([failed(token_stats={})], "Failed"),
+        ([line(token_stats=None, inference_time=0, debate_process=[talk("5", "4")])], "Beside the published figures"),
+    ],
+)
+def test_an_imported_run_with_no_costs_has_a_page(tmp_path, lines, shown):
+    import_results([write(tmp_path, lines, method, model="Qwen2.5-7B") for method in ("cot", "dmad")], tmp_path / "run")
+    write_html([tmp_path / "run"], build_report([tmp_path / "run"]), tmp_path / "report.html")
+    assert shown in (tmp_path / "report.html").read_text("utf-8")

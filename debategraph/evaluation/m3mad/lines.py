@@ -39,7 +39,7 @@ class Message(BaseModel):
 
 
 class Usage(BaseModel):
-    num_llm_calls: int | None = Field(None, ge=0, le=MAX_CALLS)
+    num_llm_calls: int | None = Field(default=None, ge=0, le=MAX_CALLS)
     prompt_tokens: Count = None
     completion_tokens: Count = None
 
@@ -64,7 +64,7 @@ class Trace(BaseModel):
 
     agent_outputs: list[Text] | None = None
     strategies: list[Text] | None = None
-    rounds_completed: int | None = Field(None, ge=0, le=MAX_CALLS)
+    rounds_completed: int | None = Field(default=None, ge=0, le=MAX_CALLS)
     agent_histories: list[list[Text] | None] | None = None
     final_answers: list[Text] | None = None
     aggregation: Aggregation | None = None
@@ -79,10 +79,10 @@ class Ours(BaseModel):
     item: str
     method: str
     model: str
-    repeat: int = Field(0, ge=0, lt=1000)
+    repeat: int = Field(default=0, ge=0, lt=1000)
     debates: bool
     by: str
-    answer: str | None = Field(None, min_length=0)
+    answer: str | None = Field(default=None, min_length=0)
     flags: list[str] = []
     kind: AnswerKind | None = None
     choices: list[Annotated[str, Field(min_length=0)]] | None = None
@@ -95,7 +95,7 @@ class Ours(BaseModel):
 class Line(BaseModel):
     response: Text = None
     error: Text = None
-    inference_time: float | None = Field(None, ge=0, lt=1e9)
+    inference_time: float | None = Field(default=None, ge=0, lt=1e9)
     token_stats: dict[str, Usage] | None = None
     image_path: list[str] | None = None
     conversations: list[list[Message]] | None = None

@@ -24,12 +24,9 @@ Block = tuple[str, str]
 _CHUNK_DEBATES, _CHUNK_CHARACTERS = 200, 500_000
 _IMAGE_SIDE = 900
 _START_CHARACTERS = 60
+_FLIPS = ("right_to_wrong", "wrong_to_right", "misled", "corrected")
 _NAMES = {
-    **{name: name.replace("_", " ").capitalize() for name in ERROR_CLASSES},
-    "right_to_wrong": "Right to wrong",
-    "wrong_to_right": "Wrong to right",
-    "misled": "Misled",
-    "corrected": "Corrected",
+    **{name: name.replace("_", " ").capitalize() for name in (*ERROR_CLASSES, *_FLIPS)},
     "any_right": "some agent was right",
     "skipped": "the gate skipped the debate",
     "debated": "the gate let the debate go on",

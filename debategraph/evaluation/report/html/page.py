@@ -3,13 +3,15 @@
 import logging
 import os
 from base64 import b64encode
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from hashlib import sha256
 from importlib.resources import files
 from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO
 
 from debategraph.errors import InputError
-from debategraph.evaluation.report.html.debates import data_blocks
+from debategraph.evaluation.report.html.debates import Block, data_blocks
 from debategraph.evaluation.report.html.sections import sections
 from debategraph.evaluation.report.html.verdict import verdict
 from debategraph.evaluation.report.shapes import Report
@@ -29,8 +31,11 @@ def write_html(folders: Sequence[str | Path], report: Report, path: str | Path, 
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            with draft.open("w", encoding="utf-8", errors="replace", newline="\n") as file:
-                file.writelines(_page(folders, report, store))
+            with (
+                TemporaryFile("w+", encoding="ascii", dir=path.parent) as spool,
+                draft.open("w", encoding="utf-8", errors="replace", newline="\n") as file,
+            ):
+                file.writelines(_page(report, *_index_first(data_blocks(folders, report, store), spool)))
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
@@ -40,7 +45,19 @@ def write_html(folders: Sequence[str | Path], report: Report, path: str | Path, 
         logger.warning("%s has %.0f MB, which may be too much for a mail. Share it as a file.", path, size / 1e6)
 
 
-def _page(folders: Sequence[str | Path], report: Report, store: str | None) -> Iterator[str]:
+def _index_first(blocks: Iterable[Block], spool: IO[str]) -> tuple[str, Iterator[list[str]]]:
+    """The index is known last and needed first: with it the viewer works while a long file is still being read."""
+    index = ""
+    for id_, data in blocks:
+        if id_ == "index":
+            index = data
+        else:
+            spool.write(f"{id_} {data}\n")
+    spool.seek(0)
+    return index, (line.split() for line in spool)
+
+
+def _page(report: Report, index: str, blocks: Iterable[Sequence[str]]) -> Iterator[str]:
     from jinja2 import Environment, StrictUndefined
 
     style = _asset("style.css")
@@ -55,7 +72,8 @@ def _page(folders: Sequence[str | Path], report: Report, store: str | None) -> I
         script=script,
         verdict=verdict(report),
         sections=sections(report),
-        blocks=data_blocks(folders, report, store),
+        index=index,
+        blocks=blocks,
     )
 
 

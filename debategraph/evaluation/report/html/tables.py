@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Final, NamedTuple
+from typing import Literal, NamedTuple, get_args
 from urllib.parse import urlencode
 
 from debategraph.evaluation.report import figures
@@ -17,7 +17,8 @@ FINDINGS: dict[Finding, tuple[str, str]] = {
 }
 """The word and the tone."""
 
-_OUTCOMES: Final = ("right", "wrong", "no_answer", "undecided", "failed", "scored", "ungraded")
+_Outcome = Literal["right", "wrong", "no_answer", "undecided", "failed", "scored", "ungraded"]
+_OUTCOMES: tuple[_Outcome, ...] = get_args(_Outcome)
 
 
 class Value(NamedTuple):

@@ -11,6 +11,8 @@ let search = { text: "", found: null };
 const chunks = new Map();
 
 async function unpack(id) {
+  // The viewer starts before the browser has read the whole file. A block is whole once something follows it.
+  while (document.readyState === "loading" && !byId(id)?.nextSibling) await new Promise((wake) => setTimeout(wake, 20));
   const letters = atob(byId(id).textContent);
   const bytes = new Uint8Array(letters.length);
   for (let at = 0; at < letters.length; at++) bytes[at] = letters.charCodeAt(at);
@@ -244,7 +246,8 @@ async function start() {
   await (location.hash.startsWith("#debates?") ? follow(location.hash) : refresh());
 }
 
-start().catch((error) => {
+addEventListener("unhandledrejection", ({ reason }) => {
   byId("unavailable").hidden = false;
-  byId("unavailable").textContent = `The transcripts cannot be opened (${error.message}). They need a browser from 2023 or later, and a whole copy of this file.`;
+  byId("unavailable").textContent = `A transcript cannot be opened (${reason.message}). That needs a browser from 2023 or later, and a whole copy of this file.`;
 });
+start();
