@@ -74,7 +74,7 @@ def test_a_worker_killed_mid_debate_loses_nothing_and_doubles_nothing(tmp_path, 
     assert len(workers) == 2 and gone(family)
     assert listening <= {"127.0.0.1", "::ffff:127.0.0.1", "::1"}
     assert not any("dashboard/dashboard.py" in line for line in commands.values())
-    assert "token" not in done.stdout.partition("\n")[0].replace("tokens", "")  # Ray's own notes stay out of the table
+    assert "raylet" not in done.stdout and "auth_token" not in done.stdout
     logs = b"".join(file.read_bytes() for file in (home / "ray").glob("session_2*/logs/**/*") if file.is_file())
     assert logs and KEY.encode() not in logs and PASSWORD.encode() not in logs
 

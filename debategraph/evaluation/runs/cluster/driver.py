@@ -88,7 +88,7 @@ class Cluster:
         self._ray.enter_context(session.connected(self._address))
         if self._address == session.LOCAL:
             return session.LOCAL_WORKERS
-        return max(1, min(MOST_WORKERS, int(ray.cluster_resources().get("CPU", 0))))  # type: ignore[no-untyped-call]
+        return max(1, min(MOST_WORKERS, int(ray.cluster_resources().get("CPU", 0))))
 
     async def aclose(self) -> None:
         for keeper in self._keepers:

@@ -64,6 +64,8 @@ def _init(address: str) -> None:
     with ExitStack() as changed:
         # Ray records the command line, where --store may have a password.
         changed.enter_context(patch("ray._private.utils.get_entrypoint_name", lambda: "debategraph"))
+        # It would print a worker's death on standard output, among the results. The driver logs that itself.
+        changed.enter_context(patch("ray._private.worker.listen_error_messages"))
         try:
             if address == LOCAL:
                 changed.enter_context(patch.dict(os.environ, _LOCAL_ENVIRONMENT))

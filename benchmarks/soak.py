@@ -1,0 +1,116 @@
+"""Fails requests and kills the real command at random, then compares its export with an undisturbed run's.
+
+    python benchmarks/soak.py [--postgres [URL]] [--ray]
+
+Exits with 1 if the exports differ, or if a call was repeated that was not in flight at a kill.
+"""
+
+import argparse
+import random
+import sys
+import tempfile
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
+from debategraph.checkpoints.folder import open_store
+from debategraph.errors import InputError
+from tests.stores.command import command, exported, reply, run_args, started
+from tests.stores.postgres import throwaway
+from tests.stub_server import DROP, StubServer, error
+
+METHODS = ("cot", "self_consistency:samples=5", "llm_debate:agents=3,rounds=3")
+FAULTS = (error(500), error(503), error(429, headers={"Retry-After": "0.05"}), error(200, "Overloaded", code=503), DROP)
+
+
+class Flaky:
+    """A reply's text identifies its request, so the texts tell what was paid for twice."""
+
+    def __init__(self, failing, seed):
+        self.failing, self.chance = failing, random.Random(seed)
+        self.answered, self.failed = [], 0
+        self.stored, self.asked_though_stored = set(), 0
+
+    def __call__(self, request):
+        text = reply(request)
+        self.asked_though_stored += text in self.stored
+        if self.chance.random() < self.failing:
+            self.failed += 1
+            return self.chance.choice(FAULTS)
+        self.answered.append(text)
+        return text
+
+
+def stored_texts(folder, url):
+    try:
+        with open_store(folder, url=url) as store:
+            return {text for (text,) in store.query("SELECT text FROM calls")}
+    except InputError:  # killed before the run began
+        return set()
+
+
+def kill_once(args, flaky, chance, most_calls, start_up):
+    """Every fourth kill, on average, comes while the command starts. The others come amid its calls."""
+    with started(*args) as process:
+        if chance.random() < 0.25:
+            time.sleep(chance.uniform(0, start_up))
+        else:
+            due = len(flaky.answered) + chance.randint(1, most_calls)
+            while len(flaky.answered) < due and process.poll() is None:
+                time.sleep(0.002)
+            time.sleep(chance.uniform(0, 0.03))
+        if process.poll() is not None:
+            sys.exit(f"The run ended before it could be killed. Give more --items.\n{process.stderr.read()}")
+    time.sleep(0.2)  # for requests and commits that had left the process
+
+
+def soak(folder, options, url):
+    plan = {"items": options.items, "methods": METHODS}
+    with StubServer(reply) as server:
+        began = time.monotonic()
+        assert command(*run_args(folder, server, out="calm", **plan)).returncode == 0
+        calls, start_up = len(server.requests), server.requests[0].at - began
+
+    chance, flaky, unstored = random.Random(options.seed), Flaky(options.failing, options.seed), []
+    with StubServer(flaky, delay=lambda _: flaky.chance.uniform(0, 0.04)) as server:
+        args = [*run_args(folder, server, **plan), "--concurrency", options.concurrency]
+        args += [*(["--store", url] if url else []), *(["--ray", "local"] if options.ray else [])]
+        for kill in range(options.kills):
+            before = len(flaky.answered)
+            kill_once(args, flaky, chance, max(1, calls // (options.kills + 2)), start_up * (3 if options.ray else 1))
+            flaky.stored = stored_texts(folder / "run", url)
+            unstored.append(len(set(flaky.answered[before:]) - flaky.stored))
+            print(f"kill {kill + 1}: {len(flaky.stored)} of {calls} replies stored", file=sys.stderr)
+        # A request that failed all of its tries fails its item, and the same command tries that again.
+        finished = any(command(*args).returncode == 0 for _ in range(3))
+
+    rows, repeated = exported(folder / "run", url), len(flaky.answered) - calls
+    same = finished and rows == exported(folder / "calm")
+    print(f"debates: {len(rows)}\ncalls of the undisturbed run: {calls}")
+    print(f"requests: {len(server.requests)}, of which failed: {flaky.failed / len(server.requests):.1%}")
+    print(f"kills: {options.kills}\nmost calls in flight at one kill: {max(unstored, default=0)}")
+    print(f"calls in flight at all kills: {sum(unstored)}\ncalls repeated: {repeated}")
+    print(f"stored replies asked for again: {flaky.asked_though_stored}\nexports equal, timings aside: {same}")
+    only_in_flight = repeated <= sum(unstored) and max(unstored, default=0) <= options.concurrency
+    return same and only_in_flight and not flaky.asked_though_stored
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--items", type=int, default=100)
+    parser.add_argument("--kills", type=int, default=20)
+    parser.add_argument("--failing", type=float, default=0.2, help="the share of requests that fail")
+    parser.add_argument("--concurrency", type=int, default=16)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--postgres", nargs="?", const="", metavar="URL", help="without a URL, a throw-away server")
+    parser.add_argument("--ray", action="store_true", help="run with --ray local")
+    options = parser.parse_args()
+    with ExitStack() as held:
+        url = held.enter_context(throwaway()).url if options.postgres == "" else options.postgres
+        return 0 if soak(Path(held.enter_context(tempfile.TemporaryDirectory())), options, url) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
