@@ -24,7 +24,7 @@ class Message(TypedDict):
 
 @dataclass(frozen=True, slots=True)
 class Request:
-    """One completion to ask for. A setting that is None is left to the model. The first user message is the question."""
+    """One completion to ask for. A setting that is None is left to the model. The first user turn is the question."""
 
     messages: Sequence[Message]
     temperature: float | None = None

@@ -24,7 +24,7 @@ from debategraph.evaluation.report.shapes import (
 from debategraph.evaluation.report.tally import Tally
 from debategraph.evaluation.stats import mean_interval
 
-_SECTIONS: dict[Literal["rounds", "agents"], str] = {"rounds": "interaction", "agents": "participants"}
+SECTIONS: dict[Literal["rounds", "agents"], str] = {"rounds": "interaction", "agents": "participants"}
 
 
 def grid(cells: Sequence[Cell], tallies: Sequence[Tally]) -> Grid:
@@ -97,7 +97,7 @@ def frontiers(cells: Sequence[Cell]) -> Iterator[Frontier]:
 
 def curves(cells: Sequence[Cell], tallies: Sequence[Tally]) -> Iterator[Curve]:
     """A curve joins cells of the same items and models only. Of two with the same value, it takes the first."""
-    for over, section in _SECTIONS.items():
+    for over, section in SECTIONS.items():
         found: dict[tuple[object, ...], tuple[Tally, dict[int, CurvePoint]]] = {}
         for tally, cell in zip(tallies, cells, strict=True):
             spec = deepcopy(tally.record.fingerprint)
@@ -114,13 +114,13 @@ def curves(cells: Sequence[Cell], tallies: Sequence[Tally]) -> Iterator[Curve]:
             found.setdefault((key, variant), (tally, {}))[1].setdefault(value, point)
         for tally, points in found.values():
             if len(points) > 1:
-                spec, other = tally.record.fingerprint, next(name for name in _SECTIONS if name != over)
+                spec, other = tally.record.fingerprint, next(name for name in SECTIONS if name != over)
                 yield {
                     "dataset": tally.dataset,
                     "model": tally.model,
                     "method": spec["name"],
                     "over": over,
-                    "held": figures.plural(spec[_SECTIONS[other]][other], other.removesuffix("s")),
+                    "held": figures.plural(spec[SECTIONS[other]][other], other.removesuffix("s")),
                     "points": [points[value] for value in sorted(points)],
                 }
 

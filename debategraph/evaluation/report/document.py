@@ -15,7 +15,7 @@ _FINDINGS = {"gain": "gain", "loss": "loss", "no_evidence": "no evidence"}
 def report_text(report: Report, form: Format = "text") -> str:
     """The report as text for 100 columns, as Markdown, or as a LaTeX fragment that needs the package booktabs."""
     blocks: list[Block] = [Sentence(verdict) for verdict in report["verdicts"]]
-    for title, section in _SECTIONS:
+    for title, section in SECTIONS:
         if body := [block for block in section(report) if not isinstance(block, Table) or block.rows]:
             blocks += [Heading(title), *body]
     return render(blocks, form)
@@ -170,7 +170,7 @@ def _published(report: Report) -> Iterator[Block]:
         yield f"From {', '.join(sources)}. Published figures have sampling error too, so they are no pass mark."
 
 
-_SECTIONS: Sequence[tuple[str, Callable[[Report], Iterable[Block]]]] = (
+SECTIONS: Sequence[tuple[str, Callable[[Report], Iterable[Block]]]] = (
     ("Accuracy", _accuracy),
     ("Comparisons", _comparisons),
     ("Method by data set", _grid),

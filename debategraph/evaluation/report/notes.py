@@ -41,3 +41,5 @@ def _of_a_run(run: str, tallies: Sequence[Tally]) -> Iterator[str]:
             yield f"The scores of {tally.label} on {tally.dataset} may leave out its {lost:,} failed or undecided."
     if any(baseline.unit == "calls" for baseline in tallies[0].plan.baselines):
         yield f"In {run}, a model gave no token counts, so its votes of equal cost are matched by calls."
+    if any(not tally.record.fingerprint for tally in tallies):
+        yield f"{run} was imported with each debate's totals only, so the costs of its replays are estimates."

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from debategraph.evaluation.report import figures, layout
 from debategraph.evaluation.report.charts import Chart, draw_charts
-from debategraph.evaluation.report.document import _SECTIONS
+from debategraph.evaluation.report.document import SECTIONS
 from debategraph.evaluation.report.html import tables
 from debategraph.evaluation.report.html.tables import Table, Value
 from debategraph.evaluation.report.shapes import Report
@@ -48,7 +48,7 @@ def sections(report: Report) -> list[Section]:
         Section("setup", "Setup", "Setup", list(_setup(report))),
     ]
     homes = {name: section for section in every for name in _HOMES.get(section.id, ())}
-    for title, blocks in _SECTIONS:
+    for title, blocks in SECTIONS:
         found = _LINKED[title](report) if title in _LINKED else _plain(title, blocks(report))
         homes.get(title, results).tables.extend(table for table in found if table.groups)
     for chart in draw_charts(report):
