@@ -114,7 +114,7 @@ def run_grid(folder, seed, items, gap):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("--seeds", type=int, nargs="+", default=range(6))
+    parser.add_argument("--seeds", type=int, nargs="+", default=range(10))
     parser.add_argument("--items", type=int, default=384, help="a third of them is held out")
     parser.add_argument("--gap", type=float, default=0.15, help="the planted design's lead over the next best")
     parser.add_argument("--run-grid", action="store_true", help="also run the grid, which takes ten times as long")
@@ -135,8 +135,7 @@ def main():
         shares.append(tuned.calls / grid)
         outcome = f"{tuned.winner.accuracy:.0%} held out; " + ("found" if winner == wanted else f"MISSED: {winner} for")
         print(f"seed {seed}: {tuned.calls:,} calls, {shares[-1]:.1%} of the grid's; {outcome} {wanted}", flush=True)
-    print(f"Found {found} of {len(args.seeds)}, with {min(shares):.1%} to {max(shares):.1%} of the grid's calls", end="")
-    print(f" (mean {sum(shares) / len(shares):.1%}), confirmation included.")
+    print(f"Found {found} of {len(shares)}, with {min(shares):.1%} to {max(shares):.1%} of the grid's calls.")
 
 
 if __name__ == "__main__":
