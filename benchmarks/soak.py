@@ -54,13 +54,11 @@ def stored_texts(folder, url):
 def kill_once(args, flaky, chance, most_calls, start_up):
     """Every fourth kill, on average, comes while the command starts. The others come amid its calls."""
     with started(*args) as process:
-        if chance.random() < 0.25:
-            time.sleep(chance.uniform(0, start_up))
-        else:
-            due = len(flaky.answered) + chance.randint(1, most_calls)
-            while len(flaky.answered) < due and process.poll() is None:
-                time.sleep(0.002)
-            time.sleep(chance.uniform(0, 0.03))
+        latest = time.monotonic() + (chance.uniform(0, start_up) if chance.random() < 0.25 else float("inf"))
+        due = len(flaky.answered) + chance.randint(1, most_calls)
+        while len(flaky.answered) < due and time.monotonic() < latest and process.poll() is None:
+            time.sleep(0.002)
+        time.sleep(chance.uniform(0, 0.03))
         if process.poll() is not None:
             sys.exit(f"The run ended before it could be killed. Give more --items.\n{process.stderr.read()}")
     time.sleep(0.2)  # for requests and commits that had left the process

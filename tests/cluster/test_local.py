@@ -50,7 +50,7 @@ def test_a_worker_killed_mid_debate_loses_nothing_and_doubles_nothing(tmp_path, 
     with open_store(tmp_path / "undisturbed") as store:
         calls = store.spent()["stub"].calls
     flags += ["--max-calls", calls, "--store", postgres, "--ray", "local", "--cache", tmp_path / "cache"]
-    gate = Gate(after=8)
+    gate = Gate(after=8, held=3)
     with StubServer(gate) as server, started(*run_args(tmp_path, server, 8), *flags, env=environment(home)) as process:
         gate.wait()
         family = psutil.Process(process.pid).children(recursive=True)

@@ -6,7 +6,6 @@ import random
 import subprocess
 import sys
 import threading
-import time
 from contextlib import contextmanager
 from hashlib import sha256
 
@@ -25,21 +24,21 @@ def reply(request):
 
 
 class Gate:
-    """Answers the first `after` requests, and holds the others until it is opened."""
+    """Answers the first `after` requests, and holds the others until it is opened. `wait` is for `held` of those."""
 
-    def __init__(self, after):
-        self.after, self.reached, self.opened = after, threading.Event(), threading.Event()
+    def __init__(self, after, held=2):
+        self.after, self.last, self.reached, self.opened = after, after + held - 1, threading.Event(), threading.Event()
 
     async def __call__(self, request):
         if request.number >= self.after:
-            self.reached.set()
+            if request.number == self.last:
+                self.reached.set()
             while not self.opened.is_set():
                 await asyncio.sleep(0.01)
         return reply(request)
 
     def wait(self):
-        assert self.reached.wait(120), "the run never got that far"
-        time.sleep(0.3)
+        assert self.reached.wait(240), "the run never got that far"
 
 
 def run_args(folder, server, items=6, out="run", methods=METHODS):
