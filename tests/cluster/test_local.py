@@ -32,6 +32,12 @@ def environment(home):
     return {**os.environ, "RAY_TMPDIR": str(home), "HOME": str(home), "OPENAI_API_KEY": KEY}
 
 
+def as_in_a_terminal():
+    """A shell's background job, which this test run may be, ignores Ctrl-C."""
+    os.setsid()
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def alive(processes):
     def running(process):
         with suppress(psutil.NoSuchProcess):
@@ -84,7 +90,7 @@ def test_a_stopped_driver_leaves_no_worker_and_resumes_without_ray(tmp_path, hom
     gate = Gate(after=10)
     with StubServer(gate) as server:
         args = [*run_args(tmp_path, server), "--ray", "local", "--concurrency", 2]
-        with started(*args, env=environment(home), start_new_session=True) as process:
+        with started(*args, env=environment(home), preexec_fn=as_in_a_terminal) as process:
             gate.wait()
             family = psutil.Process(process.pid).children(recursive=True)
             agents = [one for one in alive(family) if "Agent" in " ".join(one.cmdline())]
