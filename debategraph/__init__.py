@@ -15,11 +15,17 @@ if TYPE_CHECKING:
     from debategraph.evaluation.data import DataOptions, load_datasets
     from debategraph.evaluation.grading.cases import grade
     from debategraph.evaluation.grading.regrade import regrade
+    from debategraph.evaluation.items import Dataset, Item
+    from debategraph.evaluation.m3mad.importing import import_results
+    from debategraph.evaluation.report import build_report, report_text
+    from debategraph.evaluation.report.html import write_html
     from debategraph.evaluation.runs.api import aresume, arun, resume, run
+    from debategraph.evaluation.runs.estimate import estimate
     from debategraph.evaluation.runs.export import export
     from debategraph.evaluation.runs.fork import afork, fork, forks
     from debategraph.evaluation.runs.options import Options
     from debategraph.evaluation.runs.plan import Judge, Settings
+    from debategraph.evaluation.tuning import Goal, Space, tune
     from debategraph.graphs.method import resolve_method
     from debategraph.graphs.spec import Spec
     from debategraph.graphs.team import Team
@@ -41,11 +47,17 @@ _HOMES = {
     "evaluation.data": ["DataOptions", "load_datasets"],
     "evaluation.grading.cases": ["grade"],
     "evaluation.grading.regrade": ["regrade"],
+    "evaluation.items": ["Dataset", "Item"],
+    "evaluation.m3mad.importing": ["import_results"],
+    "evaluation.report": ["build_report", "report_text"],
+    "evaluation.report.html": ["write_html"],
     "evaluation.runs.api": ["aresume", "arun", "resume", "run"],
+    "evaluation.runs.estimate": ["estimate"],
     "evaluation.runs.export": ["export"],
     "evaluation.runs.fork": ["afork", "fork", "forks"],
     "evaluation.runs.options": ["Options"],
     "evaluation.runs.plan": ["Judge", "Settings"],
+    "evaluation.tuning": ["Goal", "Space", "tune"],
     "graphs.method": ["resolve_method"],
     "graphs.spec": ["Spec"],
     "graphs.team": ["Team"],
@@ -64,16 +76,20 @@ __all__ = [
     "Access",
     "Agent",
     "DataOptions",
+    "Dataset",
     "Debate",
     "DebateError",
     "DebateGraph",
     "DebateState",
+    "Goal",
+    "Item",
     "Judge",
     "Limits",
     "Options",
     "Person",
     "Rule",
     "Settings",
+    "Space",
     "Spec",
     "SqliteCheckpointer",
     "Team",
@@ -83,25 +99,31 @@ __all__ = [
     "afork",
     "aresume",
     "arun",
+    "build_report",
     "close_round",
     "converged",
     "debate",
+    "estimate",
     "export",
     "fork",
     "forks",
     "grade",
+    "import_results",
     "latest",
     "load_datasets",
     "majority_vote",
     "new_debate",
     "question_text",
     "regrade",
+    "report_text",
     "resolve_method",
     "resume",
     "rounds_done",
     "run",
     "seat_names",
     "speak",
+    "tune",
+    "write_html",
 ]
 
 if not TYPE_CHECKING:  # so that a type checker still reports a misspelt name

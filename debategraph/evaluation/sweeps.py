@@ -11,7 +11,7 @@ from pydantic import BaseModel, BeforeValidator, Field, JsonValue, ValidationErr
 
 from debategraph.errors import InputError, suggest
 from debategraph.graphs.method import Method, resolve_method
-from debategraph.graphs.reading import _Loader
+from debategraph.graphs.reading import StrictLoader
 from debategraph.graphs.spec import explain
 
 M = TypeVar("M", bound=BaseModel)
@@ -57,7 +57,7 @@ def read_yaml(path: Path, model: type[M]) -> M:
     """Raises an `InputError` that gives each fault's line and place, and the nearest key for a misspelt one."""
     try:
         text = path.read_bytes()
-        data = yaml.load(text, _Loader)
+        data = yaml.load(text, StrictLoader)
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None
     except (yaml.YAMLError, ValueError, RecursionError) as error:
@@ -67,7 +67,7 @@ def read_yaml(path: Path, model: type[M]) -> M:
     try:
         return model.model_validate(data)
     except ValidationError as error:
-        root = yaml.compose(text, _Loader)
+        root = yaml.compose(text, StrictLoader)
         faults = sorted(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")[:5]
         lines = [f"{path}, line {_line(root, fault['loc'])}: {_fault(fault, model)}" for fault in faults]
         raise InputError("\n".join(lines)) from None

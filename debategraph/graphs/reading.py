@@ -80,7 +80,7 @@ def _file(path: Path, within: tuple[Path, ...]) -> _Layers:
     return layers
 
 
-class _Loader(yaml.SafeLoader):
+class StrictLoader(yaml.SafeLoader):
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         seen = set()
         for key, _ in node.value:
@@ -93,7 +93,7 @@ class _Loader(yaml.SafeLoader):
 def _yaml(path: Path) -> dict[str, Any]:
     try:
         with path.open("rb") as file:
-            data = yaml.load(file, _Loader)
+            data = yaml.load(file, StrictLoader)
     except OSError as error:
         raise TopologyError(f"{path} cannot be read: {error.strerror}.") from None
     except (yaml.YAMLError, ValueError, RecursionError) as error:

@@ -2,8 +2,6 @@ import json
 
 import pytest
 
-from debategraph.cli.commands.tune import resume_search
-from debategraph.cli.main import build_parser
 from tests.cli import command
 from tests.stub_server import StubServer, error
 
@@ -44,12 +42,12 @@ def test_the_default_space_works_on_a_server_without_log_probabilities(server):
     assert (ended.code, tuned["winner"]["accuracy"], tuned["tried"]) == (0, 1, tuned["candidates"])
 
 
-def test_a_stopped_search_goes_on_from_its_folder(server, capsys):
+def test_a_stopped_search_goes_on_from_its_folder(server):
     server.reply = lambda request: persuaded(request) if request.number < 9 else error(401, "Bad key")
     assert server.tune().code == 1
     server.reply = persuaded
-    assert resume_search(build_parser().parse_args(["resume", "out"])) == 0
-    assert "Winner: llm_debate:agents=2" in capsys.readouterr().out
+    ended = command("resume", "out")
+    assert (ended.code, "Winner: llm_debate:agents=2" in ended.out) == (0, True)
 
 
 def test_too_small_a_budget_stops_it_resumably(server):
@@ -64,7 +62,7 @@ def test_a_folder_with_other_items_or_a_plain_run_is_refused(server):
     assert "seed: was 0, now 1" in server.tune("--seed", 1).err
     command("run", *server.where, "--method", "cot", "--out", "plain")
     assert "holds a run and no search" in server.tune("--out", "plain").err
-    assert resume_search(build_parser().parse_args(["resume", "plain"])) is None
+    assert "Winner" not in command("resume", "plain").out
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from debategraph.cli import run_options
+from debategraph.cli.commands.tune import resume_search
 from debategraph.cli.model_options import add_access_options
 from debategraph.cli.running import carry_out, command_on, finish
 
@@ -27,6 +28,8 @@ def register(commands: "Commands") -> None:
 def _resume(args: argparse.Namespace) -> int:
     from debategraph.evaluation.runs.api import aresume
 
+    if (code := resume_search(args)) is not None:
+        return code
     options = partial(run_options.options, args)
     progress = carry_out(
         lambda watch: aresume(args.folder, options=options, store=args.store, watch=watch),

@@ -85,7 +85,7 @@ async def aestimate(
             if out is not None and any((Path(out) / name).is_file() for name in (RUN_FILE, POINTER_FILE)):
                 stored = held.enter_context(open_run(out, store=store))
                 if not (guessed or roster.absent or stored.store.is_unused()):
-                    stored._refuse_changes(plan, datasets_of(grids), True)
+                    stored.refuse_changes(plan, datasets_of(grids), True)
             tally = _Tally(plan, roster, grids, stored, reply_tokens)
             for dataset in datasets_of(grids):
                 await tally.add(dataset)

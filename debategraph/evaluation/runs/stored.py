@@ -74,14 +74,14 @@ class Run:
                 self.store.forget_plan()
                 self.plan = Plan()
             if self.plan.asked:
-                self._refuse_changes(plan, datasets, whole)
+                self.refuse_changes(plan, datasets, whole)
             for dataset in datasets:
                 self.store.put_items(dataset.name, map(_stored, dataset.items))
                 for hash_ in dataset.images:
                     self.store.put_image(dataset.images[hash_])
             self.save(self.plan.joined(plan))
 
-    def _refuse_changes(self, plan: Plan, datasets: Sequence[Dataset], whole: bool) -> None:
+    def refuse_changes(self, plan: Plan, datasets: Sequence[Dataset], whole: bool) -> None:
         changes = [*(self.plan.omissions(plan) if whole else ()), *sorted(self.plan.conflicts(plan))]
         for dataset in datasets:
             changes += self._item_changes(dataset)
