@@ -16,6 +16,11 @@ POINTER_FILE = "store.json"
 """In place of `RUN_FILE` for a run in PostgreSQL: the database, without its password, and the schema."""
 
 
+def is_runs_own(path: Path) -> bool:
+    """Whether this is a name that a run or a cache keeps its data under, and so must not be written over."""
+    return path.name.startswith((RUN_FILE, CACHE_FILE, LOCK_FILE, POINTER_FILE))
+
+
 @contextmanager
 def open_store(folder: Path, *, write: bool = False, create: bool = False, url: str | None = None) -> Iterator[Store]:
     """Readers need no lock, so a report can be made during a run. `url` names a PostgreSQL database.

@@ -44,7 +44,7 @@ def _export(args: argparse.Namespace) -> int:
     rows = (result_lines if args.format == "m3mad" else export)(args.folder, store=args.store)
     # Reading a row first means that a wrong folder empties no file.
     rows = chain(list(islice(rows, 1)), rows)
-    with _output(args.out, args.folder, "utf-8-sig" if args.format == "csv" else "ascii") as file:
+    with _output(args.out, "utf-8-sig" if args.format == "csv" else "ascii") as file:
         if args.format == "csv":
             write_csv(rows, file)
         else:
@@ -53,7 +53,9 @@ def _export(args: argparse.Namespace) -> int:
 
 
 @contextmanager
-def _output(path: Path | None, folder: Path, encoding: str) -> Iterator[TextIO]:
+def _output(path: Path | None, encoding: str) -> Iterator[TextIO]:
+    from debategraph.checkpoints.folder import is_runs_own
+
     if path is None:
         sys.stdout.flush()
         if not hasattr(sys.stdout, "buffer"):
@@ -65,8 +67,8 @@ def _output(path: Path | None, folder: Path, encoding: str) -> Iterator[TextIO]:
         finally:
             file.detach()
         return
-    if path.resolve().parent == folder.resolve() and path.name.startswith(("run.db", "run.lock")):
-        raise InputError(f"{path} is the run itself. Choose another --out.")
+    if is_runs_own(path):
+        raise InputError(f"{path} is the name of a run's own file. Choose another --out.")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("w", encoding=encoding, newline="") as opened:

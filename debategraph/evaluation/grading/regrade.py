@@ -38,7 +38,7 @@ async def aregrade(
             settings = run.plan.settings.model_copy(update={"judge": judge})
             run.save(run.plan.model_copy(update={"settings": settings, "models": records}))
 
-        async with sitting(run, roster, chosen.model_copy(update={"ray": None}), watch) as runner:
+        async with sitting(run, roster, chosen, watch) as runner:
 
             async def grade(entry: Entry) -> None:
                 assert entry.result

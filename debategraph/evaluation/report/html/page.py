@@ -10,6 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO
 
+from debategraph.checkpoints.folder import is_runs_own
 from debategraph.errors import InputError
 from debategraph.evaluation.report.html.debates import Block, data_blocks
 from debategraph.evaluation.report.html.sections import sections
@@ -25,7 +26,7 @@ _MAILABLE_BYTES = 18e6
 def write_html(folders: Sequence[str | Path], report: Report, path: str | Path, store: str | None = None) -> None:
     """Writes `report`, which is `build_report(folders)`, with every transcript. A failure leaves `path` as it was."""
     path = Path(path)
-    if path.is_dir() or path.name.startswith(("run.db", "run.lock")):
+    if path.is_dir() or is_runs_own(path):
         raise InputError(f"{path} is a folder or a run's own file. Name a file such as report.html.")
     draft = path.with_name(f".{path.name[:100]}.{os.getpid()}.part")
     try:
