@@ -11,7 +11,7 @@ from debategraph.answers.phrases import words
 from debategraph.answers.prose import UNDECIDED, Found, fold, without_labels
 
 _LETTER = re.compile(
-    r"(?<![A-Za-z0-9\\'°^/_-])(?:[A-Z]|(?<=[(\[])[a-z](?=[)\]])|(?<=[Oo]ption )[a-z])(?![A-Za-z0-9'^=-])|"
+    r"(?<![A-Za-z0-9\\'°^/_-])(?:[A-Z]|(?<=[(\[])[a-z](?=[)\]])|(?<=[Oo]ption )[a-z])(?![A-Za-z0-9'^=-]|\.[a-z]\.)|"
     r"(?<=[A-Z]/)[A-Z]\b"
 )
 _NOT_A_WORD = re.compile(
@@ -25,7 +25,8 @@ _OPENING = re.compile(
     r"(?:[\s*_`$\"'(\[{<【:#]|\\(?:text\w{0,2}|math\w\w|[(\[])|option|choice|letter|选项|\(X\)){0,12}", re.I
 )
 _DENIED_BEFORE = re.compile(
-    r"(?:\b(?:not|nor|neither|never|except|than|unlike|instead of|rules? out|ruled out|eliminates?|"
+    r"(?:\b(?:not|nor|neither|never|except|than|unlike|instead of|rules? out|ruled out|eliminat(?:es?|ed|"
+    r"ing)|ruling out|discard|"
     r"excludes?|rejects?|(?:change|switch|move)[a-z]{0,3} from)|n't|"
     r"不是|排除|不选)\W{0,4}(?:(?:be|the|an?|option|choice|choose|pick)\W{1,4}){0,2}$",
     re.I,
@@ -33,13 +34,14 @@ _DENIED_BEFORE = re.compile(
 _DENIED_AFTER = re.compile(
     r"\W{0,4}(?:(?:is|are|was|seems)(?: \w{1,10}ly| also| both| all)?(?:n't| not| wrong| incorrect| false|"
     r" out\b| ruled| too )|"
-    r"(?:does|do|can|could|would)(?: ?not|n?'t)|fails?\b|错|不)",
+    r"(?:does|do|can|could|would)(?: ?not|n?'t)|fails?\b|(?:选?项)?(?:错|不))",
     re.I,
 )
 _JOINED = re.compile(
     r"[\W_]{0,8}(?:(?:or|and|nor|或者?|和|还是)\W{0,5}(?:(?:maybe|perhaps|possibly|option)\W{1,4})?)?", re.I
 )
-_CONCLUDES = re.compile(r"\b(?:so|therefore|thus|hence|leaves|leaving|but)\b|所以|因此|故", re.I)
+_CONCLUDES = re.compile(r"\b(?:so|therefore|thus|hence|leaves|leaving|but|yet|however)\b|所以|因此|故", re.I)
+_NONE_FITS = re.compile(r"\W{0,4}none of (?:the above|these|them|the (?:given |listed )?(?:options|choices))\b", re.I)
 _ORDINALS = ("first", "second", "third", "fourth", "fifth")
 _PLACE = re.compile(rf"(?<!not )the ({'|'.join(_ORDINALS)}) (?:option|choice)\W*$", re.I)
 LISTED = re.compile(r"^[ \t*-]{0,6}(?:Option )?\(?([A-Z])[.):].*", re.M)
@@ -85,8 +87,8 @@ def _contents(text: str, options: Sequence[str]) -> list[Found]:
     return found
 
 
-def _mentions(text: str, options: Sequence[str]) -> list[list[Found]]:
-    """The options that a text names and does not rule out, in runs such as `A, B or C`."""
+def _runs(text: str, options: Sequence[str]) -> list[list[Found]]:
+    """The options that a text names, in runs such as `A, B or C`."""
     text = without_labels(text)
     found = sorted(_letters(text, len(options)) + _contents(text, options), key=lambda m: (m.start, -m.end))
     runs: list[list[Found]] = []
@@ -95,18 +97,32 @@ def _mentions(text: str, options: Sequence[str]) -> list[list[Found]]:
         if last and mention.start < last.end:
             continue
         gap = text[last.end : mention.start] if last else ""
-        if last and last.end - last.start == 1 < mention.end - mention.start and not gap.strip(" ).:*-"):
+        spelled_out = last and (
+            mention.end - mention.start > 1 or options[ord(last.answer or "A") - ord("A")] == text[mention.start]
+        )
+        if last and last.end - last.start == 1 and spelled_out and not gap.strip(" ).:*-"):
             runs[-1][-1] = last._replace(end=mention.end)  # a letter and then its text
         elif last and _JOINED.fullmatch(gap) and ";" not in gap:
             runs[-1].append(mention)
         else:
             runs.append([mention])
-    return [
-        run
-        for run in runs
-        if not _DENIED_BEFORE.search(text, max(0, run[0].start - 32), run[0].start)
-        and not _DENIED_AFTER.match(text, run[-1].end)
-    ]
+    return runs
+
+
+def _denied(text: str, run: list[Found]) -> bool:
+    before = _DENIED_BEFORE.search(text, max(0, run[0].start - 32), run[0].start)
+    return bool(before or _DENIED_AFTER.match(text, run[-1].end))
+
+
+def _mentions(text: str, options: Sequence[str]) -> list[list[Found]]:
+    return [run for run in _runs(text, options) if not _denied(text, run)]
+
+
+def last_standing(text: str, options: Sequence[str]) -> Found | None:
+    """The one option that is left when a reply rules out all the others."""
+    out = [mention for run in _runs(text, options) if _denied(text, run) for mention in run]
+    left = set(ascii_uppercase[: len(options)]) - {mention.answer for mention in out}
+    return Found(left.pop(), out[0].start, out[-1].end) if out and len(left) == 1 else None
 
 
 def whole_option(text: str, options: Sequence[str]) -> Found | None:
@@ -128,7 +144,9 @@ def _plain_words(text: str) -> tuple[str, ...]:
 
 def opening_letter(text: str, options: Sequence[str]) -> Found | None:
     """The option that a reply opens with, as in `B. Because ...`, unless it goes through the options in turn."""
-    match = re.match(r"[\s*#]*(?:Option )?\(?([A-Z])(?:[.):,]|\*\*|\s*\n| -)(?!\s?\(?[A-Z]\b)", text[:200].lstrip())
+    match = re.match(
+        r"[\s*#]*(?:Option )?\(?([A-Z])(?:\.(?![a-z]\.)|[):,]|\*\*|\s*\n| -)(?!\s?\(?[A-Z]\b)", text[:200].lstrip()
+    )
     if not match or len(set(LISTED.findall(text))) > 1 or _DENIED_AFTER.match(text.lstrip(), match.end()):
         return None
     if re.match(r"\W*(?:is|or|and)\b", text.lstrip()[match.end() :]) or match[1] not in ascii_uppercase[: len(options)]:
@@ -145,10 +163,16 @@ def read_choice(text: str, options: Sequence[str], *, marked: bool) -> Found | N
         and not _mentions(text, options)
     ):
         return Found(ascii_uppercase[_ORDINALS.index(place[1].lower())], *place.span(1))
+    if _NONE_FITS.match(text):
+        fits = [n for n, option in enumerate(options[:26]) if _NONE_FITS.match(option)]
+        return Found(ascii_uppercase[fits[0]], 0, len(text)) if fits else UNDECIDED
     runs = _mentions(text, options)
     if not marked and len(runs) > 1:
         turns = [turn.end() for turn in _CONCLUDES.finditer(text) if turn.end() <= runs[-1][0].start]
-        reason = re.search(r"\b(?:because|since|while|whereas)\b", text[runs[0][-1].end :])
+        reason = re.search(
+            r"\b(?:because|since|while|whereas|(?:al)?though|unlike|compared|followed by|ahead of)\b",
+            text[runs[0][-1].end :],
+        )
         if not turns and as_number(text[runs[-1][0].start : runs[-1][0].end]):  # `Half of 3 is 1.5`
             turns = [verb.end() for verb in re.finditer(r"=|\bis\b", text) if verb.end() <= runs[-1][0].start]
         if turns:

@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from debategraph.answers import latex, phrases, prose
+from debategraph.answers import latex, notation, phrases, prose, wording
 from debategraph.answers.equivalence import Rules, some
-from debategraph.answers.extraction import extract, kind_of
+from debategraph.answers.extraction import extract
 from debategraph.answers.numerals import Number, as_number
+from debategraph.answers.reading import kind_of
 from debategraph.state import AnswerKind, Question
 
 _CODE = re.compile(r"0\d+|\d+(?:\.\d+){2,}|\d{1,4}(?:[-/]\d{1,4}){2,}|\d+-\d+")
@@ -77,6 +78,8 @@ def _compare(answer: str, gold: str, question: Question, rules: Rules) -> bool |
         return True
     if rules.loose and phrases.sums_up(answer, gold, question["text"]):
         return True
+    if rules.loose and (point := wording.same_point(notation.standard(answer), notation.standard(gold))) is not None:
+        return point
     return False if kind == "math" and len(answer) == len(gold) == 1 else None
 
 

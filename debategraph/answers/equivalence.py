@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from math import floor
 
-from debategraph.answers import latex, rewriting, shapes, symbolic, units
+from debategraph.answers import latex, rewriting, shapes, symbolic, units, wording
 from debategraph.answers.numerals import Number, as_number, rounds_to
 from debategraph.answers.phrases import sums_up, words
 from debategraph.answers.shapes import Shape
@@ -18,11 +18,9 @@ _A_RATE = re.compile(r"probabilit|chance|\brate\b|likel|share|efficiency|yield|m
 _IN_ORDER = re.compile(
     r"(?<!any )(?<!either )\border\b(?! does)|respectively|from (?:least|smallest|greatest|largest) to", re.I
 )
+_AN_EXTREME = re.compile(r"least|most|m(?:in|ax)im|smallest|largest|greatest|how many", re.I)
 _DIGITS_ASKED = re.compile(r"\bexact|nearest|decimal|significant", re.I)
-_UNRESTRICTED = re.compile(
-    r"(?:[\W_]|\b(?:where|for|some|with|is|are|an?|any|arbitrary|constants?|real|integers?|numbers?|and|"
-    r"in|mathbb|[a-zA-Z])\b)*"
-)
+_A_QUANTITY = re.compile(r"\|[^|]+\||\\[a-z]+[^-+]*|[A-Za-z](?:\([^()]*\))? ?_ ?\{.*\}|[A-Z] ?\(.*\)")
 
 
 def every(results: Iterable[bool | None]) -> bool | None:
@@ -94,6 +92,8 @@ class Rules:
             shown = [(gold, answer_text), (answer, gold_text)]
             if any(_three_digits_of(exact, text) for exact, text in shown):
                 return True
+            if "." not in answer_text and answer.denominator > 1 and _cut_from(answer, gold_text):
+                return True
         # A short gold such as 1.2 may be a rounded fraction, but 1.21 is just another number.
         rounded_gold = rounds_to(answer, gold_text)
         return some([rounds_to(gold, answer_text), bool(rounded_gold) if "." in answer_text else rounded_gold])
@@ -104,18 +104,37 @@ class Rules:
         (a, a_condition), (b, b_condition) = rewriting.statement(answer), rewriting.statement(gold)
         if rewriting.squeezed(a + a_condition) == rewriting.squeezed(b + b_condition):
             return True
+        if re.findall(r"\\(?:forall|exists)", a) != re.findall(r"\\(?:forall|exists)", b):
+            return None
         if self.loose:
+            if as_number(a) and _AN_EXTREME.search(self.question):
+                b = re.sub(r"^x \\[lg]e ", "", b) if re.search(r"(?i)at (?:least|most)", gold) else b
             if latex.has_words(a) and sums_up(a, b, self.question):
                 return True
-            a = rewriting.with_golds_parameter(a, b, self.question)
+            if (point := wording.same_point(a, b)) is not None:
+                return point
+            a = rewriting.with_golds_constants(a, b, self.question, f"{a_condition} {b_condition}")
         try:
-            result = some(self._shapes(x, y) for x in _readings(a) for y in _readings(b))
+            result = self._texts(a, b)
+            if not result and self.loose and self._in_sentences(a, b):
+                result = True
         except symbolic.TooHard:
             return None
-        conditions = [c for c in (a_condition, b_condition) if not _UNRESTRICTED.fullmatch(c)]
-        if conditions and rewriting.squeezed(a_condition) != rewriting.squeezed(b_condition):
+        if not wording.same_range(a_condition, b_condition):
             return None
         return None if result is False and (a_condition or b_condition) else result
+
+    def _texts(self, a: str, b: str) -> bool | None:
+        return some(self._shapes(x, y) for x in _readings(a) for y in _readings(b, decimal_comma=self.loose))
+
+    def _in_sentences(self, a: str, b: str) -> bool | None:
+        """Whether the values agree once the words around them are left out."""
+        x, y = wording.values(a), wording.values(b)
+        if not x or not y or not (x[1] or y[1]) or not wording.compatible(x[1], y[1]):
+            return None
+        if x[1] and y[1]:
+            return len(x[0]) == len(y[0]) and every(map(self._texts, x[0], y[0]))
+        return self._texts(", ".join(x[0]), ", ".join(y[0]))
 
     def _shapes(self, a: Shape, b: Shape) -> bool | None:
         if a == b:
@@ -183,6 +202,9 @@ class Rules:
         left, right = (side.text for side in equation.items)
         if _wordy(bare) or _wordy(equation):
             return None
+        asked = len(left) > 2 and rewriting.squeezed(left) in rewriting.squeezed(latex.normal(self.question[-300:]))
+        if (asked and "equation" not in self.question) or _A_QUANTITY.fullmatch(left):
+            return self._expressions(bare.text, right)
         if rewriting.letters(left + right) - rewriting.letters(bare.text) == {"y"} and rewriting.letters(bare.text):
             return self._relations(replace(bare, name="y"), equation)
         return (self._expressions(left, right) and self._expressions(bare.text, right)) or None
@@ -199,16 +221,24 @@ class Rules:
             return self._expressions(a.text, b.text) and None
         return self._expressions(a.text, b.text)
 
+    def _a_time(self, text: str) -> bool:
+        timed = not self.loose or re.search(r"(?i)time|clock|when|\d:\d\d", self.question)
+        return bool(timed and re.search(r":\d\d", text))
+
     def _expressions(self, a: str, b: str) -> bool | None:
         (a, a_unit), (b, b_unit) = rewriting.without_unit(a), rewriting.without_unit(b)
         if a_unit and a_unit != b_unit and (b_unit or units.is_foreign(a_unit, self.question)):
             return False if self._expressions(a, b) else None
         if "base" in self.question and ("_" in a) != ("_" in b):
             a, b = (re.sub(r"(?<=\d)_\{\d+\}$", "", text) for text in (a, b))
-        if re.search(r"ratio|odds|比", self.question) or ((":" in a) != (":" in b) and not re.search(r":\d\d", a + b)):
+        if a.count(":") == b.count(":") > 1 and not re.search(r":\d\d:\d\d", a + b):
+            x0, y0 = a.partition(":")[0], b.partition(":")[0]
+            terms = zip(a.split(":")[1:], b.split(":")[1:], strict=True)
+            return every(self._expressions(f"({x})({y0})", f"({y})({x0})") for x, y in terms)
+        if re.search(r"ratio|odds|比", self.question) or ((":" in a) != (":" in b) and not self._a_time(a + b)):
             a, b = (re.sub(r"^([^:]+?) ?(?::|\bto\b) ?([^:]+)$", rewriting.quotient, text) for text in (a, b))
         a, b = (re.sub(r"^(\d+) ?(?:\^\{ ?)?(?:st|nd|rd|th)\b ?\}?(?: [A-Za-z]+)?$", r"\1", text) for text in (a, b))
-        radians = "\\pi" in a + b
+        radians = bool(re.search(r"\\pi|\\arc|\^\{-1\}", a + b))
         a, b = (rewriting.without_degrees(text, radians) for text in (a, b))
         if rewriting.squeezed(a) == rewriting.squeezed(b):
             return True
@@ -237,10 +267,18 @@ def _three_digits_of(exact: Fraction, shown: str) -> bool:
     return bool(error * 2 * 10 ** len(shown.partition(".")[2]) < 1 and error * 500 <= abs(exact))
 
 
-def _readings(text: str) -> list[Shape]:
-    """`1,000` is a number, but might be a list of two."""
+def _cut_from(exact: Fraction, shown: str) -> bool:
+    """Whether `shown` is the first digits of `exact`, with two decimals or more."""
+    return bool(re.fullmatch(r"[1-9]\d*\.\d{2,}|0\.0*[1-9]\d{2,}", shown)) and (
+        0 <= (exact - Fraction(shown)) * 10 ** len(shown.partition(".")[2]) < 1
+    )
+
+
+def _readings(text: str, decimal_comma: bool = False) -> list[Shape]:
+    """`1,000` is a number, but might be a list of two. So might a gold of `0,75`."""
     joined = re.sub(r"(?<![\d,.])[1-9]\d{0,2}(?:,\d{3})+(?![\d]|,\d)", lambda number: number[0].replace(",", ""), text)
-    return [shapes.parse(reading) for reading in dict.fromkeys((joined, text))]
+    pointed = re.sub(r"^([^,]*\d),(\d+[^,]*)$", r"\1.\2", text) if decimal_comma and "(" not in text else text
+    return [shapes.parse(reading) for reading in dict.fromkeys((joined, text, pointed))]
 
 
 def _orders(shape: Shape) -> list[Sequence[Shape]]:

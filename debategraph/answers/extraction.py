@@ -7,22 +7,23 @@ A correction that follows the answer replaces it.
 import re
 from string import ascii_uppercase
 
-from debategraph.answers import choices, latex, markers, phrases, prose, quantities
-from debategraph.answers.numerals import PLAIN, as_number, numerals
-from debategraph.answers.prose import ABSTAINS, UNDECIDED, Found
-from debategraph.state import AnswerKind, Question
+from debategraph.answers import choices, latex, markers, phrases, placeholders, prose, quantities
+from debategraph.answers.numerals import PLAIN, as_number
+from debategraph.answers.prose import UNDECIDED, Found
+from debategraph.answers.reading import SHORT, abstains, kind_of, options_of, read, whole
+from debategraph.state import Question
 
 _READ_AT_EACH_END = 20_000
 _MOST_SENTENCES = 12
-_SHORT = 12
 
 _LAST_LINE = re.compile(r"[*#_ ]{0,6}final(?: answer)?[*_]{0,2}:[*_]{0,2} {0,3}([^\s*]{1,40}?)\**\.?", re.I)
 _CORRECTION = re.compile(
     r"\b(?:wait|hold on|actually|oops|sorry|correction|corrected|scratch that|on (?:second thought|"
-    r"reflection)|my mistake|"
+    r"reflection)|my mistake|reconsider\w{0,5}|rethink\w{0,3}|re-?(?:read|calculat|comput|count)(?:e|ing)?|"
+    r"(?:look|think)\w{0,3} (?:about it |at it )?again|chang(?:e|ed|ing) my mind|edit(?=:)|I meant?|let me redo|"
     r"I (?:made a mistake|was wrong|forgot|misread|miscounted|take that back)|(?:that|this)(?: is|'s|"
     r" was) (?:wrong|incorrect|not right))\b"
-    r"|(?:^|[.!?] )(?:hmm, )?no,|等等|不对|更正|算错",
+    r"|(?:^|[.!?] )(?:hmm, )?no[,:]|等等|不对|更正|算错|再想想|重新",
     re.I | re.M,
 )
 _WITHDRAWS = re.compile(r"wrong|incorrect|not right|mistake|scratch that|take that back|不对|算错", re.I)
@@ -30,92 +31,24 @@ _CONFIRMS = re.compile(
     r"\b(?:check\w{0,3}|verify|confirm\w{0,3}|holds|stands|works|fine|(?:is|was|'s) (?:right|correct))\b", re.I
 )
 _AFTERWORD = re.compile(
-    r"\W{0,6}(?:(?:to |let me |let's |we can |quick )?(?:double.)?(?:check|verif)|confidence|note\b|"
+    r"\W{0,6}(?:(?:to |let me |let's |we can |quick )?(?:double.)?(?:check|verif)|confidence|certainty|note\b|"
+    r"proof:|sanity|as a check|"
     r"I hope|hope |let me know|"
+    r"(?:this|that) (?:only )?(?:took|takes) (?:me )?\w+ (?:steps|tries)|"
+    r"I (?:have )?(?:double.)?(?:checked|verified) (?:it|this)|"
     r"I(?: am|'m) \d+% |sources?:|references?:|验算|检验|置信度)",
     re.I,
+)
+_IT_IS = re.compile(r"(?:I (?:think|believe|say) )?(?:it's|it is|that's|that is|that would be|it must be) ", re.I)
+_NEXT_IN_TURN = re.compile(
+    r"(?:Next|Second|Third|Then|Now|As for|What about|Consider)(?: is)?,? (?:option )?\(?[A-Z]\)?:?"
 )
 _DANGLING = re.compile(
     r"(?:\b(?:the|an|of|to|and|or|but|by|with|which|that|then|so|we|from|for|because|if|are|get|gives|equals)|"
     r"(?<!it )\bis|(?<!^)\ba|[,(=×{:，]|\s[-+*/]|\\[a-z]+\{[^}]{0,40})$"
 )
 _PLACEHOLDER = re.compile(r"\W*(?:<[a-z ]{3,40}>|\[(?:your|the|answer)[a-z ]{0,30}\]|\.{2,}|…)?\W*", re.I)
-_NOTHING = re.compile(r"\W*(?:unknown|unclear|undetermined|n/a|null|no answer)\W*", re.I)
-_UNWORKED = re.compile(r"[\s$(]*-?\d[\d.() ]*(?:[+*×:]| - )[-+*×\d.() ]*\d[\s)$]*")
-_MATHEMATICAL = re.compile(r"[\\^=√π]|\d[a-z]?\s?[-+*/]\s?\w|^\W*[(\[{]-?\d.*,")
-
-
-def kind_of(question: Question) -> AnswerKind | None:
-    return question.get("kind") or ("choice" if question.get("choices") else None)
-
-
-def _options(question: Question) -> list[str]:
-    return question.get("choices") or list(ascii_uppercase[:10])
-
-
-def _whole(text: str) -> Found | None:
-    answer = latex.unwrapped(text)
-    return Found(answer, len(text) - len(text.lstrip()), len(text.rstrip())) if answer else None
-
-
-def _read_any(text: str, asked: str, closed: bool) -> Found | None:
-    """An answer to a question of unknown kind."""
-    if letter := re.match(r"[\s*]*(?:[Oo]ption )?(?:\(([A-J])\)|([A-J])(?:\)|\.?\W*$))", text):
-        return Found(letter[1] or letter[2], *letter.span(letter.lastindex or 0))
-    if (truth := phrases.opening_truth(text)) and text[truth.start : truth.end].lower() not in ("si", "non", "ja"):
-        return truth
-    found = _whole(text) if closed and "\\text" not in text else phrases.read_phrase(text, asked)
-    if found is None or found.answer is None:
-        return found
-    answer = found.answer
-    if re.fullmatch(r"0\d+|\d+(?:\.\d+){2,}|\d{4}-\d\d-\d\d", answer):
-        return found
-    first = next(numerals(answer), None)
-    counted = first and first.start <= 2 and re.fullmatch(r"\$?(?: [a-z]{2,}){0,3}", answer[first.end :])
-    if as_number(answer) or (counted and not quantities.is_symbolic(answer)):
-        number = quantities.read_number(answer, asked, marked=True)
-        return number and (number.moved(found.start) if number.answer else number)
-    if _MATHEMATICAL.search(answer) and not latex.has_words(answer):
-        return found._replace(answer=latex.unwrapped(answer))
-    return found if len(answer.split()) <= _SHORT and len(answer) <= 120 else None
-
-
-def _read(text: str, question: Question, *, marked: bool, closed: bool = False) -> Found | None:
-    """The answer in one sentence, or in what follows a marker."""
-    kind, asked = kind_of(question), question["text"]
-    if kind == "choice" and (option := choices.whole_option(text, _options(question))):
-        return option
-    if marked and (_NOTHING.fullmatch(text) or _abstains(text)):
-        return UNDECIDED
-    if kind == "choice":
-        return choices.read_choice(text, _options(question), marked=marked)
-    if kind == "boolean":
-        return phrases.read_truth(text, asked)
-    if kind == "text":
-        return phrases.read_phrase(text, asked)
-    if kind is None:
-        return _read_any(text, asked, closed)
-    if kind == "number":
-        plain = latex.unwrapped(text) if "\\boxed" in text else text
-        expression = marked and _UNWORKED.fullmatch(plain)
-        if not expression and not quantities.is_symbolic(plain):
-            return quantities.read_number(plain, asked, marked=marked)
-    if closed:
-        return _whole(text)
-    found = latex.read_math(text, marked=marked)
-    if found or marked:
-        return found or phrases.read_phrase(text, asked)
-    return quantities.read_number(text, asked, marked=False)
-
-
-def _abstains(text: str) -> bool:
-    """Whether a text declines to answer. `I am not sure, but it is 5` and `5, though I am not sure` still answer."""
-    match = ABSTAINS.search(text)
-    if not match or re.search(r"\b(?:but|guess)\b|但", text[match.end() :]):
-        return False
-    return bool(re.search(r"\bor\b", text)) or not re.search(
-        r"\w.{0,40}\b(?:but|though|although)\b", text[: match.start()]
-    )
+_NUMBERING = re.compile(r"^[ *]{0,6}\d{1,2}(?:[.)](?= +\S)|\.?\Z)", re.M)
 
 
 def _marked(text: str, question: Question, after: int = 0) -> Found | None:
@@ -128,7 +61,7 @@ def _marked(text: str, question: Question, after: int = 0) -> Found | None:
             lead = text[prose.sentence_start(text, mark.start) : mark.start]
             if re.search(r"either|could|might|maybe", lead):
                 return UNDECIDED
-        if answer := _read(body, question, marked=True, closed=mark.closed):
+        if answer := read(body, question, marked=True, closed=mark.closed):
             shifted = answer.moved(mark.start)
             if len(body) != mark.end - mark.start or shifted.end > mark.end:
                 return Found(answer.answer, mark.start, mark.end)
@@ -143,19 +76,29 @@ def _opening(text: str, first: tuple[int, str], question: Question) -> Found | N
     """The answer of a reply that gives it first and explains after."""
     kind, (at, sentence) = kind_of(question), first
     if kind == "choice":
-        if letter := choices.opening_letter(text, _options(question)):
+        if letter := choices.opening_letter(text, options_of(question)):
             return letter
-        found = None if choices.LISTED.match(sentence) else choices.whole_option(sentence, _options(question))
+        if lead := _IT_IS.match(sentence):
+            at, sentence = at + lead.end(), sentence[lead.end() :]
+        found = (
+            None
+            if choices.LISTED.match(sentence) and not lead
+            else choices.whole_option(sentence, options_of(question))
+        )
+        if lead and not found:
+            found = choices.opening_letter(sentence, options_of(question))
     elif kind == "boolean":
         found = phrases.opening_truth(text[at : at + 200])
+        if not found and re.match(r"(?i)(?:the|this|that) (?:statement|claim) is(?:n't| not)? \w+\W*$", sentence):
+            found = phrases.read_truth(sentence, question["text"])
     elif kind in ("number", "math"):
         counted = kind == "number" and re.fullmatch(r"\W{0,3}\d[\d,.]*(?: [a-z]+){1,2}\W*", sentence)
         bare = (
             as_number(sentence) or (counted and text[at + len(sentence) :].lstrip(".").startswith("\n\n"))
         ) and not (sentence.strip("*") == "1" and text[at + len(sentence) :].startswith(". "))
-        found = _read(sentence, question, marked=True) if bare else None
+        found = read(sentence, question, marked=True) if bare else None
     else:
-        found = _read(sentence, question, marked=True)
+        found = read(sentence, question, marked=True)
         if found and (
             len(phrases.words(found.answer or "")) > 4 or re.match(r"(?i)\W*(?:let|I|hmm|sure|ok|well)\b", sentence)
         ):
@@ -169,22 +112,50 @@ def _unmarked(text: str, question: Question, after: int = 0) -> Found | None:
     kind = kind_of(question)
     if kind == "choice" and len(set(choices.LISTED.findall(text))) > 2:
         text = _without_listing(text)
+    if re.search(r"(?m)^[ *]{0,6}1[.)] ", text) and re.search(r"(?m)^[ *]{0,6}2[.)] ", text):
+        text = _NUMBERING.sub(_unnumbered, text)
     said = [(at, s[-600:] if len(s) > 2000 else s) for at, s in prose.sentences(text, after) if not _AFTERWORD.match(s)]
-    if not said or (kind is None and (len(said) > 1 or len(said[0][1].split()) > _SHORT)):
+    if not said or (kind is None and (len(said) > 1 or len(said[0][1].split()) > SHORT)):
         return None
     if len(said) > 1 and not after and (found := _opening(text, said[0], question)):
         return found
-    if len(said[-1][1].split()) > 3 and _DANGLING.search(text[-60:].rstrip()):
+    if (len(said) > 1 or len(said[-1][1].split()) > 3) and _DANGLING.search(text[-60:].rstrip()):
+        return None
+    while kind == "number" and len(said) > 1 and quantities.is_remark(said[-1][1], question["text"]):
+        if not any(re.search(r"\d", sentence) for _, sentence in said[-3:-1]):
+            break
+        said.pop()
+    if kind == "choice" and len(said) > 1 and _NEXT_IN_TURN.fullmatch(text, said[-1][0]):
         return None
     for at, sentence in reversed(said[-_MOST_SENTENCES:]):
-        if _abstains(sentence) and not (kind == "choice" and choices.whole_option(sentence, _options(question))):
+        if abstains(sentence) and not (kind == "choice" and choices.whole_option(sentence, options_of(question))):
             return UNDECIDED
         if text[at + len(sentence) :][:1] in ("?", "？"):
             continue
         bare = len(said) == 1 and not after and not latex.has_words(sentence)
-        if found := _read(sentence, question, marked=bare):
+        if found := read(sentence, question, marked=bare):
             return found.moved(at)
-    return None
+    return choices.last_standing(text, options_of(question)) if kind == "choice" and not after else None
+
+
+def _unnumbered(number: re.Match[str]) -> str:
+    """Blanks the number of a step. One that ends the reply is a step only if it comes next."""
+    step = int(number[0].strip(" *.)"))
+    alone = number.end() == len(number.string) and f"\n{step - 1}. " not in "\n" + number.string
+    return number[0] if alone else prose.blank(number)
+
+
+def _closing(text: str, question: Question, echoed: bool) -> Found | None:
+    """The unmarked answer that ends a longer reply to a question of unknown kind."""
+    said = [(at, sentence) for at, sentence in prose.sentences(text) if not _AFTERWORD.match(sentence)]
+    if not said:
+        return None
+    at, last = said[-1]
+    if quantities.is_asked_for(question["text"]) or (echoed and re.search(r"(?:=|\bis) \W?\d[\d,.]*$", last)):
+        found = _unmarked(text, {**question, "kind": "number"})
+        return found if found and (found.start >= at or found.start <= said[0][0] + 2) else None
+    found = read(last, question, marked=True) if echoed else None
+    return found.moved(at) if found and len((found.answer or "").split()) <= 3 else None
 
 
 def _without_listing(text: str) -> str:
@@ -229,15 +200,15 @@ def _own(text: str, cue: re.Match[str]) -> bool:
 def _bare(text: str, question: Question) -> Found | None:
     """A whole reply that is one expression or label list, as `extract` itself returns."""
     core = text.strip()
-    if kind_of(question) != "math" or "\n" in core or len(core) > 4000 or _abstains(core):
+    if kind_of(question) != "math" or "\n" in core or len(core) > 4000 or abstains(core):
         return None
-    sentence = core.endswith((".", "。", "?", "!")) or re.search(
+    sentence = core.endswith((".", "。", "?", "!" if latex.has_words(core) else ".")) or re.search(
         r"[$，]|\*\*|\\[(\[]|\b(?:is|are|get|be|so|gives)\b|[是为得]",
         re.sub(r"\\text\{[^{}]*\}|\\[\\$]|(?:where|for) .*", "", core),
     )
     if sentence or (latex.has_words(core) and _DANGLING.search(core)) or re.match(r"(?i)either|maybe", core):
         return None
-    return _whole(text)
+    return whole(text)
 
 
 def _find(reply: str, question: Question, cut_off: bool) -> Found | None:
@@ -246,15 +217,20 @@ def _find(reply: str, question: Question, cut_off: bool) -> Found | None:
     if last := _LAST_LINE.fullmatch(text, text.rfind("\n") + 1):
         if kind != "choice" and kind != "boolean" and PLAIN.fullmatch(last[1]):
             return Found(last[1], *last.span(1))
-        if kind == "choice" and len(last[1]) == 1 and last[1] in ascii_uppercase[: len(_options(question))]:
+        if kind == "choice" and len(last[1]) == 1 and last[1] in ascii_uppercase[: len(options_of(question))]:
             return Found(last[1], *last.span(1))
     skipped = max(0, len(text) - 2 * _READ_AT_EACH_END)
     if skipped:
         text = text[: _READ_AT_EACH_END - 1] + "\n" + text[-_READ_AT_EACH_END:]
-    text = prose.own_words(text)
+    spoken, echoed = placeholders.without(text)
+    text = prose.own_words(spoken)
     found = _marked(text, question)
     if not found and not cut_off:
         found = _bare(text, question) or _unmarked(text, question)
+        if not found and kind is None:
+            found = _closing(text, question, echoed)
+        elif not found and kind == "boolean":
+            found = phrases.contradicted(spoken)
     elif not found and (first := next(prose.sentences(text), None)) and kind in ("choice", "boolean"):
         found = _opening(text, first, question)
     if found and found.end:

@@ -1,6 +1,7 @@
 """Mathematics in a sentence, and one spelling for it. Nothing here needs sympy."""
 
 import re
+import unicodedata
 from functools import lru_cache
 
 from debategraph.answers import units
@@ -12,6 +13,15 @@ _SIGNS = {"π": "pi", "∞": "infty", "×": "cdot", "·": "cdot", "⋅": "cdot",
 _SIGNS |= {"±": "pm", "∓": "mp", "∪": "cup", "∈": "in", "≈": "approx", "√": "sqrt", "θ": "theta", "α": "alpha"}
 _SIGNS |= {
     "β": "beta",
+    "γ": "gamma",
+    "φ": "varphi",
+    "ω": "omega",
+    "≡": "equiv",
+    "∠": "angle",
+    "∖": "setminus",
+    "≦": "le",
+    "≧": "ge",
+    "∛": "sqrt[3]",
     "λ": "lambda",
     "∅": "emptyset",
     "ℝ": "mathbb{R}",
@@ -30,6 +40,9 @@ _UNICODE = str.maketrans(
         "\u202f": " ",
         "或": " or ",
         "和": " and ",
+        "且": " and ",
+        "′": "'",
+        "″": "''",
         "½": "\\frac{1}{2}",
     }
 )
@@ -45,6 +58,7 @@ _REWRITES = [
         (r"\\[dtc](frac|binom)", r"\\\1"),
         (r"\\([lg]e)q(?:slant)?(?![a-z])", r"\\\1 "),
         (r"\\neq(?![a-z])", r"\\ne "),
+        (r"(?<=[a-z] )!=", r"\\ne "),
         (r"<=", r"\\le "),
         (r">=", r"\\ge "),
         (r"\\lt(?![a-z])", "<"),
@@ -53,6 +67,7 @@ _REWRITES = [
         (r"(?<=[\w)}]) ?\*\* ?(?=[\w(-])", "^"),
         (r"\\times|\*", r"\\cdot "),
         (r"\\varnothing|\\\{ *\\\}", r"\\emptyset "),
+        (r"\\bigcup(?!_)", r"\\cup"),
         (r"\\lbrace", r"\\{"),
         (r"\\rbrace", r"\\}"),
         (r"\\[lr]?vert", "|"),
@@ -68,7 +83,7 @@ _REWRITES = [
         (r"(\\sqrt|\^) ?(-?\d+(?:\.\d+)?)", r"\1{\2}"),
         (rf"(\\sqrt|\^|_) ?(?!\\circ|\\frac|\\sqrt){_ATOM}", r"\1{\2}"),
         (rf"\\frac ?{_ATOM}", r"\\frac{\1}"),
-        (rf"(\\frac\{{[^{{}}]*\}}) ?{_ATOM}", r"\1{\2}"),
+        (rf"(\\frac ?\{{(?:[^{{}}]|\{{[^{{}}]*\}})*\}}) ?(?!\\sqrt){_ATOM}", r"\1{\2}"),
         (r" +", " "),
     ]
 ]
@@ -78,6 +93,7 @@ _REWRITES = [
 def normal(text: str) -> str:
     """LaTeX or plain-text mathematics in one spelling, with the rows of a matrix ended by \\x1e."""
     text = re.sub("[⁰¹²³⁴-⁹⁻⁺ⁿ]+", lambda raised: f"^{{{raised[0].translate(SUPERSCRIPTS)}}}", fold(text))
+    text = re.sub("[₀-₉]+", lambda low: f"_{{{unicodedata.normalize('NFKC', low[0])}}}", text)
     text = text.translate(_UNICODE).strip(" *")
     for pattern, replacement in _REWRITES:
         text = pattern.sub(replacement.replace("\x1e", "\x00"), text)
@@ -94,10 +110,15 @@ _PROSE = re.compile(
 _DELIMITED = re.compile(
     r"\$\$(.{1,2000}?)\$\$|(?<!\\)\$([^$]{1,2000})(?<!\\)\$|\\\((.{1,2000}?)\\\)|\\\[(.{1,2000}?)\\\]", re.S
 )
-_LINK = re.compile(r"[\s,*]{0,4}(?:and|or|或|和|、)?[\s*]{0,4}")
+_LINK = re.compile(r"[\s,，*]{0,4}(?:and|or|或|和|、)?[\s*]{0,4}")
 _COMMENT = re.compile(
     r",? \(?(?:which|because|since|as|not|approximately|about|roughly|or about|i\.e|where|when|for)\b|"
     r"\s\((?=[a-z]{3,} )"
+)
+_BOUND = re.compile(
+    r"\b(?:(?:[a-z] (?:is|must be) )?(?:(?:less|smaller|greater|larger) than(?: or equal to)?|at (?:least|most))|"
+    r"all real numbers,? (?:except|other than)) $",
+    re.I,
 )
 _DOUBT = re.compile(r"\b(?:either|maybe|perhaps|possibly|could be|might be)\b|可能", re.I)
 _UNIT = re.compile(rf"\s(?:{units.NAMES})", re.I)
@@ -149,7 +170,8 @@ def unwrapped(text: str) -> str:
 
 def read_math(text: str, *, marked: bool) -> Found | None:
     """The expression that a sentence puts forward: the first after a marker, and otherwise the last."""
-    if _DOUBT.search(text) and re.search(r"\bor\b|或", text):
+    roots = re.search(r"(?i)\beither \$?([a-z]) ?=.{1,80}\bor \$?\1 ?=", text)
+    if len(_DOUBT.findall(text)) > bool(roots) and re.search(r"\bor\b|或", text):
         return UNDECIDED
     text = without_labels(text)
     runs = _runs(text)
@@ -159,6 +181,8 @@ def read_math(text: str, *, marked: bool) -> Found | None:
         concludes = re.search(r"\b(?:so|therefore|thus|gives|we get)\b", text[comment.end() :])
         runs = runs if concludes and not marked else [run for run in runs if run[0] < comment.start()]
     start, end = runs[0 if marked else -1]
+    if bound := _BOUND.search(text, max(0, start - 60), start):
+        start = bound.start()
     if (unit := _UNIT.match(text, end)) and len(unit[0]) > 3:
         end = unit.end()
     answer = unwrapped(text[start:end])

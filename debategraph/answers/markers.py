@@ -28,7 +28,8 @@ _MARKER = re.compile(
     rf"|(?P<final>\bfinal(?: (?:answer|choice|result|verdict|decision)s?(?:{_IS}|[*:\s]{{0,4}}\n)|[*_]{{0,2}}\s?:)"
     r"|^#### (?=[-$]?\d[\d,.]*\s*$)|最终(?:的)?(?:答案|结果|选择)\**(?:应该|应)?[是为:]|最終(?:的な)?答[え案][は是為:])"
     rf"|\b(?:answers?(?: (?:to|for) (?:\w{{1,12}} ){{1,3}}?(?:question|problem|puzzle))?(?: here| therefore| then)?"
-    rf"|(?:correct|right|best|my|most likely) (?:option|choice|value|one|result|pick|vote|number|letter)|verdict){_IS}"
+    rf"|(?:correct|right|best|my|most likely) (?:option|choice|value|one|result|pick|vote|number|letter|"
+    rf"reply|match|fit|guess|selection|conclusion)|verdict){_IS}"
     r"|^[#* ]{0,6}answer[* ]{0,4}\n|\bans[:.]"
     r"|\bI(?:'ll|'d|'m| will| would| am| still| now| therefore| must){0,2} (?:choose|pick|select|vote for|"
     r"answer|conclude|"
@@ -37,7 +38,7 @@ _MARKER = re.compile(
     r"|答案\**(?:应该|应|就|仍然)?[是为為选:]|答:|(?:故|应|所以|因此|我)选择?|答えは|正解は|(?:정답|답)[은:]"
     r"|\b(?:respuesta|réponse|antwort|resposta|risposta|ответ|الإجابة|الجواب|उत्तर)(?: final\w?| correct\w?)?"
     r"(?:\s?:| (?:es|est|ist|lautet|é|è|هي|هو|[-—])(?= ))"
-    r"|(?P<after> is (?:therefore )?(?:my|the) (?:final |correct |right |best )?(?:answer|choice|"
+    r"|(?P<after> is (?:therefore )?(?:my|the) (?:final |correct |right |best |better )?(?:answer|choice|"
     r"option)\b(?! (?:is|of)\b|:))"
     r"|(?P<right>\b is (?:correct|right)\b(?! that| about|:)|(?<=[A-Z])项?正确)",
     re.I | re.M,

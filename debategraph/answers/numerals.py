@@ -27,18 +27,11 @@ _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 _WORDS |= {word: 10 * n for n, word in enumerate(_TENS.split(), 2)}
 _SCALES = {"dozen": 12, "hundred": 100, "thousand": 10**3, "lakh": 10**5, "million": 10**6, "crore": 10**7}
 _SCALES |= {"billion": 10**9, "trillion": 10**12, "千": 10**3, "万": 10**4, "萬": 10**4, "亿": 10**8, "億": 10**8}
+_SHORT_SCALES = {"k": 10**3, "M": 10**6, "bn": 10**9}
 _SCALES |= {"百万": 10**6, "千万": 10**7, "万亿": 10**12}
-_PARTS = {
-    "half": 2,
-    "halve": 2,
-    "third": 3,
-    "quarter": 4,
-    "fourth": 4,
-    "fifth": 5,
-    "sixth": 6,
-    "eighth": 8,
-    "tenth": 10,
-}
+_ORDINALS = "third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth"
+_PARTS = {word: n for n, word in enumerate(_ORDINALS.split(), 3)}
+_PARTS |= {"half": 2, "halve": 2, "quarter": 4, "sixteenth": 16, "twentieth": 20, "hundredth": 100}
 _HAN = dict(zip("零一二三四五六七八九两〇", (*range(10), 2, 0), strict=True))
 _HAN_SCALES = {"十": 10, "百": 100, "千": 1000, "万": 10**4, "亿": 10**8}
 _VULGAR = {"½": "1/2", "⅓": "1/3", "⅔": "2/3", "¼": "1/4", "¾": "3/4", "⅕": "1/5", "⅛": "1/8", "⅜": "3/8", "⅝": "5/8"}
@@ -62,7 +55,8 @@ _NUMERAL = re.compile(
     rf"[eE](?P<e>[-+]?\d{{1,3}})(?!\d)"
     r"|\s?(?:\\times|\\cdot|[x×*·])\s?10(?:(?:\^|\*\*)[{(]?(?P<ten>[-+]?\d{1,3})(?!\d)[})]?|"
     r"(?P<raised>⁻?[⁰¹²³⁴-⁹]{1,3})))?"
-    rf")(?:\s?(?:\\text\{{\s?)?(?P<scale>{'|'.join(sorted(_SCALES, key=len, reverse=True))})(?![a-z克米瓦]))?"
+    rf")(?:\s?(?:\\text\{{\s?)?(?P<scale>{'|'.join(sorted(_SCALES, key=len, reverse=True))})(?![a-z克米瓦])|"
+    r"(?P<short>(?-i:k|bn|M))(?= [a-z]{3}|[.*]{0,3}$)(?:(?<=\.\dk)|(?<=\d\dk)|(?<=bn)|(?<=\dM)))?"
     r"(?P<percent>(?:\s|\\,)?(?:\\?%|per ?cent\b(?!age)))?",
     re.I,
 )
@@ -71,7 +65,8 @@ _SPELLED = re.compile(
     rf"\b(?P<sign>(?:negative|minus) )?(?P<words>(?:{_WORD}|a(?= (?:dozen|hundred|thousand|million|half|"
     rf"third|quarter)))"
     rf"(?:(?:[ -]|(?<=[dn]) and )(?:{_WORD}|dozen|hundred|thousand|million|billion)){{0,20}})"
-    rf"(?:[ -](?P<part>{'|'.join(_PARTS)})s?)?(?P<half> and a half)?\b(?P<percent> per ?cent\b)?"
+    rf"(?:[ -](?P<part>{'|'.join(_PARTS)})s?)?(?: and (?:a|one) (?P<and_part>half|third|"
+    rf"quarter))?\b(?P<percent> per ?cent\b)?"
     r"|"
     r"(?P<hundredths>百分之)?(?P<minus>负)?(?P<han>[零一二三四五六七八九两十][零〇一二三四五六七八九两十百千万亿]{0,24})"
     r"(?:分之(?P<over>[一二三四五六七八九十]{1,3}))?(?![共些下起定样般直步])",
@@ -108,6 +103,7 @@ def _numeral(match: re.Match[str]) -> Number:
         value = _decimal(part["digits"] or "1") / _decimal(part["under"] or "1")
         value *= Fraction(10) ** int(power.translate(SUPERSCRIPTS))
     value *= _SCALES.get((part["scale"] or "").lower(), 1) * (-1 if part["sign"] or part["late"] else 1)
+    value *= _SHORT_SCALES.get(part["short"], 1)
     unit = units.unit_at(match.string, match.end())
     lead = re.match(r"\\?[$€£¥₹]?\s?", match[0]) if "frac" not in match[0][:6] else None
     start = match.start() + (lead.end() if lead else 0)
@@ -143,7 +139,8 @@ def spelled(text: str) -> Iterator[Number]:
                 value = _add_up(list(match["over"]), _HAN, _HAN_SCALES, 10**4) / value
         else:
             count = _add_up(re.split("[ -]", match["words"].lower()), _WORDS | {"a": 1}, _SCALES, 1000)
-            value = Fraction(count, _PARTS.get((match["part"] or "").lower(), 1)) + Fraction(bool(match["half"]), 2)
+            value = Fraction(count, _PARTS.get((match["part"] or "").lower(), 1))
+            value += Fraction(1, _PARTS[match["and_part"].lower()]) if match["and_part"] else 0
         value *= -1 if match["sign"] or match["minus"] else 1
         percent = bool(match["percent"] or match["hundredths"])
         yield Number(value, str(value), percent, units.unit_at(text, match.end()), *match.span())

@@ -23,10 +23,15 @@ _THINK_TAG = re.compile(r"[<◁\[](/?)(?:think(?:ing)?|thought|reasoning|scratch
 _FOLDED = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F) if chr(code) not in "，；！？"}
 _FOLDED |= str.maketrans("−–‑‒’‘“”\u00a0\u3000\u2009\u200b\ufeff٫٬٪⁄", "----''\"\"\u202f \u202f  .,%/")
 _FOREIGN_DIGIT = re.compile(r"(?![0-9])\d")
+_OPENERS = (
+    "I|It|Its|The|This|That|These|Those|They|There|Then|But|So|And|Or|Yet|Wait|No|Not|Now|Agent|However|Actually|Options?|"
+    "My|We|You|On|In|If|As|At|After|Since|Because|Although|While|When|Thus|Hence|Therefore|Some|All|Both|Only|Let|Hmm|"
+    "Sorry|Oops|Hold|Final|Answer|Looking|Everything|Nothing|None|Others?"
+)
 _SENTENCE_END = re.compile(
     r"(?<!\b[A-Z])(?<!\b(?:St|Mr|Dr|Mt|Ms|vs|Rs|Jr|"
     r"sq))(?<!\bMrs)(?<!\b[a-z]\.[a-z])(?<!approx)\.(?=[*\"')]{0,3}(?:\s|$))"
-    r"|(?<=\b[A-Z])\.(?=\s(?:I|It|The|This|That|But|So|Wait|No|Agent|However|Actually|Option|My)\b|\s?$)"
+    rf"|(?<=\d [A-Z])\.(?=\s)|(?<=\b[A-Z])\.(?=\s(?:{_OPENERS})\b|\s?$)"
     r"|(?<![\d)}])(?<!\b[a-z])(?<!\\)!(?=\s|$)|!(?=\s[A-Z]|\n)|\?(?=\s|$)|[。！？।\n]"
 )
 
@@ -46,12 +51,19 @@ _REPORTS = (
     r"select(?:s|ed)?|put|settled|agreed? on)\b"
 )
 _REPORTED = re.compile(
-    rf"\b(?<!\bas )(?<!\blike )(?:{_OTHERS}(?: (?:also|both|all|still|might|may|would|could|have|has|had|\w{{3,12}}ly))"
-    rf"{{0,2}} {_REPORTS}|{_PEER} ha[sd]\b|(?:{_PEER}|the other (?:agent|side))'s\b(?! right| correct)|"
+    rf"\b(?<!\bas )(?<!\blike )(?:{_OTHERS}(?: (?:also|both|all|still|might|may|would|could|have|has|had|"
+    rf"(?!correctly|rightly)\w{{3,12}}ly))"
+    rf"{{0,2}} {_REPORTS}|{_PEER} ha[sd]\b|"
+    r"(?:agent|debater) \d\d? (?!convinc|persuad|is |was )[a-z]{2,12}(?:ed|s)\b|"
+    rf"(?:{_PEER}|the other (?:agent|side))'s\b(?! right| correct)|"
     rf"according to {_OTHERS}|unlike {_OTHERS}|(?:their|your|other agents') (?:final )?answers?\b|"
-    r"(?:my|the) (?:previous|earlier|first|initial|original|old) (?:final )?(?:answer|guess|thought)|"
+    r"(?:my|the) (?:previous|earlier|first|initial|original|old) (?:final )?(?:answer|guess|thought|instinct|"
+    r"impression|reaction|choice|pick|attempt)|"
     r"I (?:\w{1,10}ly|first|had) (?:said|thought|answered|chose|got|picked|wrote)|"
     r"(?:at first|initially|earlier|previously|originally|last round),? I \w|"
+    r"I was (?:going|about|tempted|inclined) to|(?:like|such as|format|form|e\.g\.),?:? (?=[\"'`](?:final|"
+    r"answer|the answer))|"
+    r"(?:other|both|two) (?:\w{1,8} )?(?:agents|debaters)(?: both| all)? ha(?:ve|d)\b|"
     r"it is tempting to|a common (?:mistake|error|wrong answer)|"
     r"I (?:do not|don't) (?:think|believe)(?= (?:that )?the answer))"
     r"|(?:有人|有些人|很多人|其他\w{0,4}|对方|[正反]方|(?:智能体|代理|辩手|Agent) ?\w{1,2} ?)(?:都|"
@@ -78,7 +90,8 @@ ABSTAINS = re.compile(
     r"(?:know|tell|say|decide|determine|answer|choose|solve|be sure|help|provide)|"
     r"\b(?:not sure|unsure|uncertain|unable to|no idea|cannot decide|can't decide|cannot tell|hard to say|"
     r"(?:cannot|can't) be (?:determined|answered)|(?:not enough|insufficient) (?:information|data)|"
-    r"impossible to (?:say|tell|know|determine)|it depends|I abstain|I give up)\b|不知道|不确定|无法(?:确定|判断|回答)",
+    r"impossible to (?:say|tell|know|determine)|it depends|no way (?:to|of) (?:tell|know)\w*|I abstain|"
+    r"I give up)\b|不知道|不确定|无法(?:确定|判断|回答)",
     re.I,
 )
 
@@ -154,6 +167,8 @@ def own_words(text: str) -> str:
         if report.start() < done or _ENDORSED.search(text, max(0, report.start() - 16), report.start()):
             continue
         end = sentence_end(text, report.end())
+        if text[report.end() : report.end() + 1] in tuple("\"'`"):
+            end = text.find(text[report.end()], report.end() + 1, end + 2) + 1 or end
         if _AGREES.search(text, report.end(), min(sentence_end(text, end + 1), end + 24)):
             continue
         if turn := _OWN_TURN.search(text, report.end(), end):

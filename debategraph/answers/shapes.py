@@ -2,10 +2,11 @@
 
 import re
 from dataclasses import dataclass, replace
-from itertools import product
+from itertools import pairwise, product
 from typing import Literal
 
 from debategraph.answers.latex import FUNCTIONS
+from debategraph.answers.numerals import as_number
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +32,7 @@ _ALTERNATIVE, _COMMA, _RELATION, _ROW, _CELL, _SUCH_THAT = (
         r"\||:|\\mid(?![a-z])",
     )
 )
-_VARIABLE = re.compile(r"(?:[a-zA-Z]|\\(?!pi|infty)[a-z]{2,7})(?:_\{\w{1,6}\})?")
+_VARIABLE = re.compile(r"(?:[a-zA-Z]|\\(?!pi|infty)[a-z]{2,7})(?:_\{[\w,]{1,6}\})?")
 _NAME = re.compile(
     rf"(?!\\?(?:{FUNCTIONS})\b){_VARIABLE.pattern}(?:\^\{{-1\}}|'*)(?: ?\([\w, ]{{1,9}}\))?|"
     rf"[A-Za-z]{{3}}[A-Za-z ]*|[A-Z]{{2}}|\\angle ?[A-Z ]+"
@@ -40,7 +41,8 @@ _LABEL = re.compile(r"([A-Za-z]{3}[A-Za-z ]*\d?|\(?[a-z]\)) ?:(?!=)")
 _MATRIX = re.compile(r"[(\[]? ?\\begin\{(?:[pb]?matrix|array)\}(?:\{[lcr ]+\})?(.*)\\end\{\w+\} ?[)\]]?", re.S)
 _REALS = re.compile(r"(?i)\\mathbb ?\{?R\}?|all real(?: number)?s?(?: [a-z])?")
 _EMPTY = re.compile(r"(?i)\\emptyset|no (?:real )?(?:solutions?|roots?)|none|(?:the )?empty set")
-_HOLED = re.compile(r"(.+?)(?:\\setminus|\\backslash|-) ?\\\{([^,]+)\\\}")
+_HOLED = re.compile(r"(.+?)(?:\\setminus|\\backslash|-) ?\\\{(.+)\\\}")
+_NOT_AT = re.compile(r"([a-z]) ?\\ne ?(.+)")
 _FLIPPED = {">": "<", "\\ge": "\\le"}
 _UP, _DOWN = Shape("expression", "\\infty"), Shape("expression", "-\\infty")
 
@@ -80,6 +82,9 @@ def has_distinct_names(shape: Shape) -> bool:
 
 def _commas(text: str, depth: int) -> Shape:
     parts = [part for part in _split(text, _COMMA)[0] if part]
+    holes = [hole for part in parts if (hole := _NOT_AT.fullmatch(part))]
+    if holes and len(parts) > 1 and (rest := _without_points(parts, holes, depth)):
+        return rest
     items = [_single(part, depth) for part in parts]
     if len(items) == 2 and all(item.form == "tuple" and item.name for item in items) and items[0].name == items[1].name:
         upper, lower = sorted(items, key=lambda item: item.items[0] != _DOWN)
@@ -101,7 +106,7 @@ def _interval(parts: list[str], signs: list[str], depth: int) -> Shape | None:
     if at is None or len(parts) > 2 + at:
         return None
     ends = [_single(part, depth) for part in parts]
-    if len(parts) == 2 and re.search(r"(?<![\\a-z])[a-z](?![a-z])", parts[1 - at]):
+    if len(parts) == 2 and re.search(r"(?<![\\a-z])[a-df-z](?![a-z])", parts[1 - at]):
         return None
     if signs == ["\\ne"]:
         return _flat([Shape("tuple", "()", (_DOWN, ends[1 - at])), Shape("tuple", "()", (ends[1 - at], _UP))])
@@ -129,10 +134,21 @@ def _related(parts: list[str], signs: list[str], depth: int) -> Shape | None:
     return Shape("relation", _FLIPPED.get(signs[0], signs[0]), (Shape("expression", left), Shape("expression", right)))
 
 
-def _punctured(interval: Shape, point: Shape) -> Shape:
-    """An interval less one point, as two intervals."""
-    below = Shape("tuple", interval.text[0] + ")", (interval.items[0], point))
-    return _flat([below, Shape("tuple", "(" + interval.text[1], (point, interval.items[-1]))])
+def _punctured(interval: Shape, holes: Shape) -> Shape:
+    """An interval less some points, as the intervals between them."""
+    points = sorted(holes.items or (holes,), key=lambda point: n.value if (n := as_number(point.text)) else 0)
+    ends = [interval.items[0], *points, interval.items[-1]]
+    brackets = interval.text[0] + ")(" * len(points) + interval.text[1]
+    return _flat([Shape("tuple", brackets[2 * n : 2 * n + 2], pair) for n, pair in enumerate(pairwise(ends))])
+
+
+def _without_points(parts: list[str], holes: list[re.Match[str]], depth: int) -> Shape | None:
+    """Conditions such as `x > 0 and x \\ne 1`, as intervals."""
+    others = [part for part in parts if not _NOT_AT.fullmatch(part)]
+    whole = _commas(" and ".join(others), depth) if others else Shape("tuple", "()", (_DOWN, _UP), holes[0][1])
+    if whole.form != "tuple" or {hole[1] for hole in holes} != {whole.name}:
+        return None
+    return _punctured(whole, _flat([_single(hole[2], depth) for hole in holes]))
 
 
 def _signs(text: str) -> list[str]:
@@ -155,13 +171,15 @@ def _single(text: str, depth: int) -> Shape:
     if label := _LABEL.match(text):
         value = _single(text[label.end() :], depth)
         return replace(value, name=value.name or label[1].replace(" ", ""))
+    if (hole := _NOT_AT.fullmatch(text)) and "\\pm" in text:
+        return _punctured(Shape("tuple", "()", (_DOWN, _UP)), _single(hole[2], depth))
     if 0 < text.count("\\pm") <= 3 and not text.startswith("\\{"):
         return _flat([_single(variant, depth) for variant in _signs(text)])
     parts, signs = _split(text, _RELATION)
     if signs and all(parts) and (related := _related(parts, signs, depth)):
         return related
     if (holed := _HOLED.fullmatch(text)) and (whole := _single(holed[1].strip(), depth)).form == "tuple":
-        return _punctured(whole, _single(holed[2], depth))
+        return _punctured(whole, parse(holed[2], depth))
     if matrix := _MATRIX.fullmatch(text):
         rows = [[_single(cell, depth) for cell in _split(row, _CELL)[0]] for row in _split(matrix[1], _ROW)[0] if row]
         return Shape("matrix", items=tuple(Shape("tuple", "()", tuple(row)) for row in rows))
@@ -171,6 +189,8 @@ def _single(text: str, depth: int) -> Shape:
         return Shape("list", "{}")
     inner = _inside(text)
     if inner and text[0] in "\\{":
+        if re.match(r" ?[a-z] ?\\in ?(?:\\mathbb ?\{)?[NZQ]", inner):  # its condition is no interval
+            return Shape("expression", text)
         builder = _split(inner, _SUCH_THAT)[0]
         members = parse(
             builder[1] if len(builder) == 2 and _VARIABLE.fullmatch(builder[0].split("\\in")[0].strip()) else inner,

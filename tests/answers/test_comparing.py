@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from debategraph.answers import check, group, guess_kind, may_block, same
+from debategraph.answers import check, group, guess_kind, may_block, same, symbolic
 
 MATH = {"text": "Simplify.", "kind": "math"}
 NUMBER = {"text": "How many grams is it?", "kind": "number"}
@@ -30,6 +30,44 @@ def test_threads_compare_at_once():
 def test_a_nasty_expression_is_left_to_the_judge_and_the_next_one_works():
     assert check(r"\boxed{9^{9^{9^{9}}}}", r"\sqrt{2}", MATH).correct is None
     assert same(r"\sqrt{8}", r"2\sqrt{2}", MATH)
+
+
+@pytest.mark.parametrize("form", ["{}", "1 + {}", r"\text{{{}}}", r"\frac{{{}}}{{2}}", r"\variable{{{}}}", "x = {}"])
+def test_a_models_text_is_never_run_as_code(form, tmp_path):
+    marker = tmp_path / "ran"
+    path = "+".join(f"chr({byte})" for byte in bytes(marker))
+    for code in (f"open({str(marker)!r},'w')", f"open({path},chr(119))"):
+        text = form.format(code)
+        assert not check(f"\\boxed{{{text}}}", r"\sqrt{2}", MATH).correct
+        # The rules may keep such text from the child, so it is also sent there as it is.
+        symbolic._child.ask(text)
+        assert not symbolic._child.ask(text, r"\sqrt{2}")
+    assert symbolic.equal(r"\sqrt{8}", r"2\sqrt{2}")
+    assert not marker.exists()
+
+
+@pytest.mark.parametrize(
+    ("answer", "gold"),
+    [
+        ("the minimum is 5", "The maximum is 5."),
+        ("5", "It is not 5."),
+        ("5", "more than 5"),
+        ("3", "All multiples of 3"),
+        ("2", "2 million people"),
+        ("5 m", "The road is 5 km long."),
+        ("Alice has 5 and Bob has 3", "Alice has 3 and Bob has 5"),
+        (r"k\pi, k \in \mathbb{N}", r"k\pi, k \in \mathbb{Z}"),
+        ("f(x) = cx, c > 0", "f(x) = cx"),
+        ("(0, 4)", r"\{x \in \mathbb{N} \mid 0 < x < 4\}"),
+        ("x + 1", "f(x) = x + c"),
+        ("5", "x + y = 5"),
+        ("4x", "y^2 = 4x"),
+        ("5!", "5"),
+        ("2k", "2000"),
+    ],
+)
+def test_words_and_conditions_that_change_an_answer_are_not_dropped(answer, gold):
+    assert not check(f"\\boxed{{{answer}}}", gold, MATH).correct
 
 
 def test_plain_answers_load_no_sympy_and_start_no_process():

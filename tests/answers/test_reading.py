@@ -8,6 +8,7 @@ from debategraph.answers import answer_span, check, extract, read_json, without_
 
 # Model-written and model-labelled.
 FRESH = Path(__file__).with_name("fresh_cases.jsonl")
+GOLDS = Path(__file__).with_name("fresh_golds.jsonl")
 NUMBER = {"text": "How many?", "kind": "number"}
 
 
@@ -25,6 +26,10 @@ def misgraded(cases):
 
 def test_tricky_replies_are_graded_as_labelled():
     assert misgraded(rows(FRESH)) == []
+
+
+def test_hard_golds_are_graded_as_labelled():
+    assert misgraded(rows(GOLDS)) == []
 
 
 def test_the_shared_cases_are_graded_as_labelled(data):
@@ -69,6 +74,49 @@ def test_an_extracted_answer_extracts_to_itself():
 )
 def test_a_question_of_no_kind_reads_marked_and_short_replies(reply, answer):
     assert extract(reply, {"text": "Well?"}) == answer
+
+
+@pytest.mark.parametrize(
+    ("question", "reply", "answer"),
+    [
+        ("Well?", "Final: 6 * 7 = 42", "42"),
+        ("Well?", "Final: 40 + 28 - 19 = 49", "49"),
+        ("Well?", "Final: 2x + 3 = 7", "2x + 3 = 7"),
+        ("Well?", "Final: x^2 - 1", "x^2 - 1"),
+        ("Well?", "Final: <42>", "42"),
+        ("Well?", "Final: <answer> 42", "42"),
+        ("Well?", "Final: 42 <answer>", "42"),
+        ("Well?", "Final: <answer>\n42", "42"),
+        ("Well?", "Final: <answer>42</answer>", "42"),
+        ("Well?", "Final: <answer>", None),
+        ("Well?", "The answer is 42.\nFinal: <answer>\nI hope that helps!", "42"),
+        ("Well?", "We multiply them. 6 * 7 = 42\nFinal: <number>", "42"),
+        (
+            "What is the capital of France?",
+            "Let me see. The capital of France is Paris.\nFinal: <a few words>",
+            "Paris",
+        ),
+        ("Which city?", "Final: <Paris>", "Paris"),
+        ("What is 6 * 7?", "We take six sevens. Adding them up one by one, the result is 42.", "42"),
+        ("What is 6 times 7?", "We take six sevens. So the result is 42.\n\nFinal:", "42"),
+        ("How much does she earn?", "Final: Her annual pension will be $5,000.", "5000"),
+        ("Why did Rome fall?", "Its armies weakened. The last emperor left in 476.", None),
+        ("How many ways can I save money?", "Cut the 3 largest bills. Then cook at home more often.", None),
+    ],
+)
+def test_a_small_models_reply_is_read_without_a_kind(question, reply, answer):
+    assert extract(reply, {"text": question}) == answer
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "1. Take all.\n2. There are 16 blue balls.\n3. So, the final answer is: <number>",
+        "1. Add: 4 + 4 = 8\n2. Double it: 8 * 2 = 16\n3.",
+    ],
+)
+def test_the_number_of_a_step_is_no_answer(reply):
+    assert extract(reply, NUMBER) == "16"
 
 
 def test_a_cut_off_reply_counts_only_if_it_stated_an_answer():
