@@ -222,4 +222,6 @@ def _stand_in(ref: Ref, study: Study, error: DataError) -> Dataset:
         question["images"] = ["image"]
     texts = (f"Item {number}. ".ljust(_GUESSED_CHARACTERS, "?") for number in range(min(sizes)))
     items = [Item(str(number), {**question, "text": text}, "A") for number, text in enumerate(texts)]
-    return Dataset(ref.name, items, domain=source and source.domain, scorer=source and source.scorer)
+    if source is None:
+        return Dataset(ref.name, items)
+    return Dataset(ref.name, items, domain=source.domain, scorer=source.scorer)

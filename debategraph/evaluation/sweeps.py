@@ -99,8 +99,10 @@ def _model_in(kind: Any) -> type[BaseModel] | None:
     return next(filter(None, map(_model_in, get_args(kind))), None)
 
 
-def _line(node: yaml.Node, steps: tuple[int | str, ...]) -> int:
+def _line(node: yaml.Node | None, steps: tuple[int | str, ...]) -> int:
     """The line of the last of these steps that the file has."""
+    if node is None:
+        return 1
     mark = node.start_mark
     for step in steps:
         if isinstance(node, yaml.MappingNode) and (pairs := [p for p in node.value if p[0].value == str(step)]):

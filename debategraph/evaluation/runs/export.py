@@ -11,7 +11,7 @@ from debategraph.rows import debate_row
 
 def entry_row(entry: Entry) -> dict[str, Any]:
     job, item, result = entry
-    row = debate_row(job._asdict(), item.question, result and result.verdict)
+    row = debate_row(job._asdict(), item.question, result.verdict if result else None)
     row.update(gold=item.gold, correct=result and is_correct(result.grade), grade=result and result.grade)
     if result and result.error is not None:
         row.update(status="failed", error=result.error)

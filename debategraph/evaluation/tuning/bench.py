@@ -103,7 +103,7 @@ class Bench:
         cells = {candidate: _cell(candidate, dataset, items) for candidate in candidates}
         rows: dict[tuple[str, str], list[_Row | None]] = {(c.method.label, c.model): [] for c in candidates}
         for job, _, result in self.run.entries(list(cells.values())):
-            rows[job.method, job.model].append(result and self._row(result))
+            rows[job.method, job.model].append(self._row(result) if result else None)
         finished = {c: [*rows[c.method.label, c.model], None].index(None) for c in candidates}
         # What an allowance cut off is no work for `resume` or gap in a report.
         self._resize(cells[c].model_copy(update={"items": count}) for c, count in finished.items() if count < items)

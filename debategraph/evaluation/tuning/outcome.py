@@ -76,7 +76,7 @@ def conclude(search: Search) -> Tuned:
         goal=str(search.goal),
         winner=_confirmed(winner, score),
         goal_met=search.goal.is_met(score),
-        best_vote=vote and _confirmed(vote, state.confirmed[vote.name]),
+        best_vote=_confirmed(vote, state.confirmed[vote.name]) if vote else None,
         comparison=comparison,
         verdict=_verdict(search, winner, vote, comparison),
         spec=str(run.folder / BEST_FILE),

@@ -115,7 +115,7 @@ def _keys(family: Family) -> dict[str, Values]:
 
 def _methods(family: Family, number: int, folder: Path) -> Iterator[tuple[Method, dict[str, str]]]:
     """Skips a combination that cannot be built. A value that fits none is a mistake, and raises."""
-    keys = {"method": family.method, **_keys(family)}
+    keys: dict[str, Values] = {"method": [*family.method], **_keys(family)}
     errors: dict[tuple[str, str], TopologyError] = {}
     usable: set[tuple[str, str]] = set()
     for name, *values in product(*keys.values()):
