@@ -3,12 +3,13 @@
     python benchmarks/harness.py cpu load scale startup [--peers peer_debate.py] [--ways raw graph-saved inspect]
 
 The debate has 3 agents, 2 rounds and an aggregator: 7 calls an item. `--peers` names a script that runs the same debate
-in other ways, called as `SCRIPT WAY URL ITEMS CONCURRENCY`. Every figure is for whole processes, start-up included,
-except CPU a call, which is the difference between a long run and a short one.
+in other ways, called as `SCRIPT WAY URL ITEMS CONCURRENCY`. A figure is for the whole process unless it
+says otherwise. CPU a call is the difference between a long run and a short one.
 """
 
 import argparse
 import asyncio
+import ctypes
 import json
 import os
 import socket
@@ -21,6 +22,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import count
 from multiprocessing import Process
+from multiprocessing.sharedctypes import RawValue
 from pathlib import Path
 from random import Random
 from typing import NamedTuple
@@ -48,7 +50,7 @@ def measure(command: list[str]) -> Usage:
     return Usage(time.perf_counter() - began, used.ru_utime + used.ru_stime, used.ru_maxrss / 1024)
 
 
-def serve(listener: socket.socket, delay: float, characters: int) -> None:
+def serve(listener: socket.socket, delay: float, characters: int, first_request: ctypes.c_double) -> None:
     from aiohttp import web
 
     random, numbers = Random(0), count()
@@ -56,6 +58,7 @@ def serve(listener: socket.socket, delay: float, characters: int) -> None:
     prose = [" ".join(random.choices(words, k=characters // 6)) for _ in range(997)]
 
     async def chat(request: web.Request) -> web.Response:
+        first_request.value = first_request.value or time.monotonic()
         sent, number = len(await request.read()) // 4, next(numbers)
         await asyncio.sleep(delay)
         message = {"role": "assistant", "content": f"Step {number}: {prose[number % len(prose)]}\nFinal: {number % 3}"}
@@ -75,11 +78,14 @@ class Bench:
         self.ways = [OURS, *(args.ways if args.peers else ())]
         self.folder = scratch
         """Our latest run."""
+        self.first_request = RawValue(ctypes.c_double)
 
     @contextmanager
     def server(self, delay: float) -> Iterator[str]:
         with socket.create_server(("127.0.0.1", 0), backlog=2048) as listener:
-            process = Process(target=serve, args=(listener, delay, self.args.characters), daemon=True)
+            process = Process(
+                target=serve, args=(listener, delay, self.args.characters, self.first_request), daemon=True
+            )
             process.start()
             time.sleep(1)
             try:
@@ -89,7 +95,7 @@ class Bench:
 
     def run(self, way: str, url: str, items: int, width: int) -> Usage:
         if way != OURS:
-            return measure([sys.executable, self.args.peers, way, url, str(items), str(width)])
+            return measure([self.args.python, self.args.peers, way, url, str(items), str(width)])
         data, self.folder = self.scratch / "sums.jsonl", self.scratch / f"run{next(self._runs)}"
         rows = ({"question": f"What is {a} + {3 * a + 11}?", "answer": 4 * a + 11} for a in range(100, 100 + items))
         data.write_text("\n".join(map(json.dumps, rows)))
@@ -113,10 +119,19 @@ class Bench:
     def load(self) -> None:
         items, width, delay = 512, 256, 0.5
         limit = items * CALLS_AN_ITEM * delay / width
+        ratios: dict[str, list[tuple[float, float]]] = {way: [] for way in self.ways}
         with self.server(delay) as url:
-            for way in self.ways:
-                ratios = [self.run(way, url, items, width).wall / limit for _ in range(self.args.repeats)]
-                print(f"load   {way:12} {statistics.median(ratios):5.2f} times the {limit:g} s limit ({_span(ratios)})")
+            for _ in range(self.args.repeats):
+                for way in self.ways:
+                    self.first_request.value = 0
+                    wall = self.run(way, url, items, width).wall
+                    ratios[way].append((wall / limit, (time.monotonic() - self.first_request.value) / limit))
+        for way, each in ratios.items():
+            whole, started = map(list, zip(*each, strict=True))
+            print(
+                f"load   {way:12} {statistics.median(whole):5.2f} times the {limit:g} s limit ({_span(whole)}); "
+                f"{statistics.median(started):.2f} from the first request"
+            )
 
     def scale(self) -> None:
         with self.server(0) as url:
@@ -149,6 +164,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("parts", nargs="+", choices=["cpu", "load", "scale", "startup"])
     parser.add_argument("--peers", metavar="SCRIPT")
+    parser.add_argument("--python", default=sys.executable, help="the interpreter that has the peers' packages")
     parser.add_argument("--ways", nargs="+", default=["raw", "graph-raw", "graph-saved"])
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--characters", type=int, default=600, help="the length of a reply")

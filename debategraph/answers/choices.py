@@ -7,44 +7,43 @@ from string import ascii_uppercase
 
 from debategraph.answers.latex import normal
 from debategraph.answers.numerals import as_number, numerals
+from debategraph.answers.patterns import regex
 from debategraph.answers.phrases import words
 from debategraph.answers.prose import UNDECIDED, Found, fold, without_labels
 
-_LETTER = re.compile(
+_LETTER = regex(
     r"(?<![A-Za-z0-9\\'°^/_-])(?:[A-Z]|(?<=[(\[])[a-z](?=[)\]])|(?<=[Oo]ption )[a-z])(?![A-Za-z0-9'^=-]|\.[a-z]\.)|"
     r"(?<=[A-Z]/)[A-Z]\b"
 )
-_NOT_A_WORD = re.compile(
+_NOT_A_WORD = regex(
     r" (?:is|or|and|because|since|as|seems|fits|would be|was the|must be|looks|matches|gives)\b|(?! [a-z\d])"
 )
-_NAMED = re.compile(r"(?i)(?:option|choice|letter|answer|选项?)\W{0,3}$")
-_NOUN_BEFORE = re.compile(
-    r"(?i)\b(?:vitamin|type|group|hepatitis|point|plan|class|figure|factor|protein|part|side|angle) $"
-)
-_OPENING = re.compile(
+_NAMED = regex(r"(?i)(?:option|choice|letter|answer|选项?)\W{0,3}$")
+_NOUN_BEFORE = regex(r"(?i)\b(?:vitamin|type|group|hepatitis|point|plan|class|figure|factor|protein|part|side|angle) $")
+_OPENING = regex(
     r"(?:[\s*_`$\"'(\[{<【:#]|\\(?:text\w{0,2}|math\w\w|[(\[])|option|choice|letter|选项|\(X\)){0,12}", re.I
 )
-_DENIED_BEFORE = re.compile(
+_DENIED_BEFORE = regex(
     r"(?:\b(?:not|nor|neither|never|except|than|unlike|instead of|rules? out|ruled out|eliminat(?:es?|ed|"
     r"ing)|ruling out|discard|"
     r"excludes?|rejects?|(?:change|switch|move)[a-z]{0,3} from)|n't|"
     r"不是|排除|不选)\W{0,4}(?:(?:be|the|an?|option|choice|choose|pick)\W{1,4}){0,2}$",
     re.I,
 )
-_DENIED_AFTER = re.compile(
+_DENIED_AFTER = regex(
     r"\W{0,4}(?:(?:is|are|was|seems)(?: \w{1,10}ly| also| both| all)?(?:n't| not| wrong| incorrect| false|"
     r" out\b| ruled| too )|"
     r"(?:does|do|can|could|would)(?: ?not|n?'t)|fails?\b|(?:选?项)?(?:错|不))",
     re.I,
 )
-_JOINED = re.compile(
+_JOINED = regex(
     r"[\W_]{0,8}(?:(?:or|and|nor|或者?|和|还是)\W{0,5}(?:(?:maybe|perhaps|possibly|option)\W{1,4})?)?", re.I
 )
-_CONCLUDES = re.compile(r"\b(?:so|therefore|thus|hence|leaves|leaving|but|yet|however)\b|所以|因此|故", re.I)
-_NONE_FITS = re.compile(r"\W{0,4}none of (?:the above|these|them|the (?:given |listed )?(?:options|choices))\b", re.I)
+_CONCLUDES = regex(r"\b(?:so|therefore|thus|hence|leaves|leaving|but|yet|however)\b|所以|因此|故", re.I)
+_NONE_FITS = regex(r"\W{0,4}none of (?:the above|these|them|the (?:given |listed )?(?:options|choices))\b", re.I)
 _ORDINALS = ("first", "second", "third", "fourth", "fifth")
-_PLACE = re.compile(rf"(?<!not )the ({'|'.join(_ORDINALS)}) (?:option|choice)\W*$", re.I)
-LISTED = re.compile(r"^[ \t*-]{0,6}(?:Option )?\(?([A-Z])[.):].*", re.M)
+_PLACE = regex(rf"(?<!not )the ({'|'.join(_ORDINALS)}) (?:option|choice)\W*$", re.I)
+LISTED = regex(r"^[ \t*-]{0,6}(?:Option )?\(?([A-Z])[.):].*", re.M)
 
 
 def _letters(text: str, count: int) -> list[Found]:

@@ -8,12 +8,13 @@ from debategraph.answers import latex, notation, phrases, prose, wording
 from debategraph.answers.equivalence import Rules, some
 from debategraph.answers.extraction import extract
 from debategraph.answers.numerals import Number, as_number
+from debategraph.answers.patterns import regex
 from debategraph.answers.reading import kind_of
 from debategraph.state import AnswerKind, Question
 
-_CODE = re.compile(r"0\d+|\d+(?:\.\d+){2,}|\d{1,4}(?:[-/]\d{1,4}){2,}|\d+-\d+")
-_MATH_SIGN = re.compile(r"[\\^√π∞≤≥±]|[\w)] ?[=<>] ?[-\w(]|^\$.*\$$")
-_FORMULA = re.compile(r"[\d)] ?[-+*/,:!]|[-+*/(\[{] ?\d|\b[a-z] ?[-+*/] ?[a-z]\b|\d or -?\d|\d_\d|^-?\d*[a-z]$(?<=\d.)")
+_CODE = regex(r"0\d+|\d+(?:\.\d+){2,}|\d{1,4}(?:[-/]\d{1,4}){2,}|\d+-\d+")
+_MATH_SIGN = regex(r"[\\^√π∞≤≥±]|[\w)] ?[=<>] ?[-\w(]|^\$.*\$$")
+_FORMULA = regex(r"[\d)] ?[-+*/,:!]|[-+*/(\[{] ?\d|\b[a-z] ?[-+*/] ?[a-z]\b|\d or -?\d|\d_\d|^-?\d*[a-z]$(?<=\d.)")
 
 
 @dataclass(frozen=True, slots=True)

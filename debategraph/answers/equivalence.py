@@ -8,19 +8,20 @@ from math import floor
 
 from debategraph.answers import latex, rewriting, shapes, symbolic, units, wording
 from debategraph.answers.numerals import Number, as_number, rounds_to
+from debategraph.answers.patterns import regex
 from debategraph.answers.phrases import sums_up, words
 from debategraph.answers.shapes import Shape
 
 _LONGEST = 4000
 _MOST_ITEMS = 64
-_IN_PERCENT = re.compile(r"(?<!\d )(?<!\d)per ?cent|百分|(?<![\d\\ ]) ?\\?%", re.I)
-_A_RATE = re.compile(r"probabilit|chance|\brate\b|likel|share|efficiency|yield|margin|accuracy|概率|率", re.I)
-_IN_ORDER = re.compile(
+_IN_PERCENT = regex(r"(?<!\d )(?<!\d)per ?cent|百分|(?<![\d\\ ]) ?\\?%", re.I)
+_A_RATE = regex(r"probabilit|chance|\brate\b|likel|share|efficiency|yield|margin|accuracy|概率|率", re.I)
+_IN_ORDER = regex(
     r"(?<!any )(?<!either )\border\b(?! does)|respectively|from (?:least|smallest|greatest|largest) to", re.I
 )
-_AN_EXTREME = re.compile(r"least|most|m(?:in|ax)im|smallest|largest|greatest|how many", re.I)
-_DIGITS_ASKED = re.compile(r"\bexact|nearest|decimal|significant", re.I)
-_A_QUANTITY = re.compile(r"\|[^|]+\||\\[a-z]+[^-+]*|[A-Za-z](?:\([^()]*\))? ?_ ?\{.*\}|[A-Z] ?\(.*\)")
+_AN_EXTREME = regex(r"least|most|m(?:in|ax)im|smallest|largest|greatest|how many", re.I)
+_DIGITS_ASKED = regex(r"\bexact|nearest|decimal|significant", re.I)
+_A_QUANTITY = regex(r"\|[^|]+\||\\[a-z]+[^-+]*|[A-Za-z](?:\([^()]*\))? ?_ ?\{.*\}|[A-Z] ?\(.*\)")
 
 
 def every(results: Iterable[bool | None]) -> bool | None:

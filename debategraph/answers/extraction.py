@@ -9,6 +9,7 @@ from string import ascii_uppercase
 
 from debategraph.answers import choices, latex, markers, phrases, placeholders, prose, quantities
 from debategraph.answers.numerals import PLAIN, as_number
+from debategraph.answers.patterns import regex
 from debategraph.answers.prose import UNDECIDED, Found
 from debategraph.answers.reading import SHORT, abstains, kind_of, options_of, read, whole
 from debategraph.state import Question
@@ -16,8 +17,8 @@ from debategraph.state import Question
 _READ_AT_EACH_END = 20_000
 _MOST_SENTENCES = 12
 
-_LAST_LINE = re.compile(r"[*#_ ]{0,6}final(?: answer)?[*_]{0,2}:[*_]{0,2} {0,3}([^\s*]{1,40}?)\**\.?", re.I)
-_CORRECTION = re.compile(
+_LAST_LINE = regex(r"[*#_ ]{0,6}final(?: answer)?[*_]{0,2}:[*_]{0,2} {0,3}([^\s*]{1,40}?)\**\.?", re.I)
+_CORRECTION = regex(
     r"\b(?:wait|hold on|actually|oops|sorry|correction|corrected|scratch that|on (?:second thought|"
     r"reflection)|my mistake|reconsider\w{0,5}|rethink\w{0,3}|re-?(?:read|calculat|comput|count)(?:e|ing)?|"
     r"(?:look|think)\w{0,3} (?:about it |at it )?again|chang(?:e|ed|ing) my mind|edit(?=:)|I meant?|let me redo|"
@@ -26,11 +27,11 @@ _CORRECTION = re.compile(
     r"|(?:^|[.!?] )(?:hmm, )?no[,:]|等等|不对|更正|算错|再想想|重新",
     re.I | re.M,
 )
-_WITHDRAWS = re.compile(r"wrong|incorrect|not right|mistake|scratch that|take that back|不对|算错", re.I)
-_CONFIRMS = re.compile(
+_WITHDRAWS = regex(r"wrong|incorrect|not right|mistake|scratch that|take that back|不对|算错", re.I)
+_CONFIRMS = regex(
     r"\b(?:check\w{0,3}|verify|confirm\w{0,3}|holds|stands|works|fine|(?:is|was|'s) (?:right|correct))\b", re.I
 )
-_AFTERWORD = re.compile(
+_AFTERWORD = regex(
     r"\W{0,6}(?:(?:to |let me |let's |we can |quick )?(?:double.)?(?:check|verif)|confidence|certainty|note\b|"
     r"proof:|sanity|as a check|"
     r"I hope|hope |let me know|"
@@ -39,16 +40,14 @@ _AFTERWORD = re.compile(
     r"I(?: am|'m) \d+% |sources?:|references?:|验算|检验|置信度)",
     re.I,
 )
-_IT_IS = re.compile(r"(?:I (?:think|believe|say) )?(?:it's|it is|that's|that is|that would be|it must be) ", re.I)
-_NEXT_IN_TURN = re.compile(
-    r"(?:Next|Second|Third|Then|Now|As for|What about|Consider)(?: is)?,? (?:option )?\(?[A-Z]\)?:?"
-)
-_DANGLING = re.compile(
+_IT_IS = regex(r"(?:I (?:think|believe|say) )?(?:it's|it is|that's|that is|that would be|it must be) ", re.I)
+_NEXT_IN_TURN = regex(r"(?:Next|Second|Third|Then|Now|As for|What about|Consider)(?: is)?,? (?:option )?\(?[A-Z]\)?:?")
+_DANGLING = regex(
     r"(?:\b(?:the|an|of|to|and|or|but|by|with|which|that|then|so|we|from|for|because|if|are|get|gives|equals)|"
     r"(?<!it )\bis|(?<!^)\ba|[,(=×{:，]|\s[-+*/]|\\[a-z]+\{[^}]{0,40})$"
 )
-_PLACEHOLDER = re.compile(r"\W*(?:<[a-z ]{3,40}>|\[(?:your|the|answer)[a-z ]{0,30}\]|\.{2,}|…)?\W*", re.I)
-_NUMBERING = re.compile(r"^[ *]{0,6}\d{1,2}(?:[.)](?= +\S)|\.?\Z)", re.M)
+_PLACEHOLDER = regex(r"\W*(?:<[a-z ]{3,40}>|\[(?:your|the|answer)[a-z ]{0,30}\]|\.{2,}|…)?\W*", re.I)
+_NUMBERING = regex(r"^[ *]{0,6}\d{1,2}(?:[.)](?= +\S)|\.? *\Z)", re.M)
 
 
 def _marked(text: str, question: Question, after: int = 0) -> Found | None:

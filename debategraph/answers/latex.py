@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from debategraph.answers import units
 from debategraph.answers.numerals import SUPERSCRIPTS
+from debategraph.answers.patterns import regex
 from debategraph.answers.prose import UNDECIDED, Found, closing_brace, fold, without_labels
 
 FUNCTIONS = "arcsin|arccos|arctan|sinh|cosh|tanh|sin|cos|tan|cot|sec|csc|log|ln|exp"
@@ -48,7 +49,7 @@ _UNICODE = str.maketrans(
 )
 _ATOM = r"(\\[a-zA-Z]+|[0-9a-zA-Z])"
 _REWRITES = [
-    (re.compile(pattern), replacement)
+    (regex(pattern), replacement)
     for pattern, replacement in [
         (r"\\\\(?:\[\w{1,5}\])?", " \x1e "),  # rows, set aside so that no later rule splits the two backslashes
         (r"(?<=\d)(?:,\\!\s?|\{,\}|\\,)(?=\d{3})", ""),
@@ -101,27 +102,27 @@ def normal(text: str) -> str:
 
 
 _MATH_WORD = rf"(?:sqrt|pi|inf|infinity|{FUNCTIONS})\b"
-_PROSE = re.compile(
+_PROSE = regex(
     r"\\(?:text\w{0,6}|mathrm|mbox|begin|end|operatorname)\s?\{[^{}]{0,200}\}|\\[a-zA-Z]+|"
     rf"(?P<word>(?<![\w^])(?!{_MATH_WORD})(?:[A-Za-z][a-z']{{2,30}}(?![\d(^_])|(?:[Ii][sntf]|[Ss]o|[Ww]e|"
     rf"[Aa][stn]|o[fr]|to|b[ey]|[Mm]y)\b|I(?= [a-z]))"
     r"|[\u3040-\u30ff\u4e00-\u9fff\u0400-\u04ff]+|[，；]|:(?=\s))"
 )
-_DELIMITED = re.compile(
+_DELIMITED = regex(
     r"\$\$(.{1,2000}?)\$\$|(?<!\\)\$([^$]{1,2000})(?<!\\)\$|\\\((.{1,2000}?)\\\)|\\\[(.{1,2000}?)\\\]", re.S
 )
-_LINK = re.compile(r"[\s,，*]{0,4}(?:and|or|或|和|、)?[\s*]{0,4}")
-_COMMENT = re.compile(
+_LINK = regex(r"[\s,，*]{0,4}(?:and|or|或|和|、)?[\s*]{0,4}")
+_COMMENT = regex(
     r",? \(?(?:which|because|since|as|not|approximately|about|roughly|or about|i\.e|where|when|for)\b|"
     r"\s\((?=[a-z]{3,} )"
 )
-_BOUND = re.compile(
+_BOUND = regex(
     r"\b(?:(?:[a-z] (?:is|must be) )?(?:(?:less|smaller|greater|larger) than(?: or equal to)?|at (?:least|most))|"
     r"all real numbers,? (?:except|other than)) $",
     re.I,
 )
-_DOUBT = re.compile(r"\b(?:either|maybe|perhaps|possibly|could be|might be)\b|可能", re.I)
-_UNIT = re.compile(rf"\s(?:{units.NAMES})", re.I)
+_DOUBT = regex(r"\b(?:either|maybe|perhaps|possibly|could be|might be)\b|可能", re.I)
+_UNIT = regex(rf"\s(?:{units.NAMES})", re.I)
 _EDGES = " \t\r\n*`,:;。"
 
 

@@ -4,6 +4,7 @@ import json
 import re
 from typing import NamedTuple
 
+from debategraph.answers.patterns import regex
 from debategraph.answers.prose import closing_brace, sentence_end, sentence_start
 
 FINAL, STATED, PASSING = 2, 1, 0
@@ -22,7 +23,7 @@ _IS = (
     r"(?:\s?[*_]{0,2}\s?[:=]|,? (?:is|are|was|remains|stays|(?:should|must|would|will|has to) be|"
     r"becomes|seems to be)\b(?: still)?)"
 )
-_MARKER = re.compile(
+_MARKER = regex(
     r"(?P<box>\\(?:boxed|fbox)\s?\{)|(?P<tag><(?:final_?)?answer>|<\|begin_of_box\|>)"
     r"|(?P<key>[\"'](?:final|debate|correct)?[_ ]?(?:answer|choice)[\"']\s?:\s?)"
     rf"|(?P<final>\bfinal(?: (?:answer|choice|result|verdict|decision)s?(?:{_IS}|[*:\s]{{0,4}}\n)|[*_]{{0,2}}\s?:)"
@@ -43,12 +44,12 @@ _MARKER = re.compile(
     r"|(?P<right>\b is (?:correct|right)\b(?! that| about|:)|(?<=[A-Z])项?正确)",
     re.I | re.M,
 )
-_GAP = re.compile(r"(?:[\s:]|[*_]{1,3}(?=[\s:])|as follows|```\w{0,8}){0,20}")
-_DISPLAY = re.compile(r"\$\$.{1,2000}?\$\$|\\\[.{1,2000}?\\\]|\\begin\{.{1,2000}?\\end\{\w{1,12}\}", re.S)
-_VALUE = re.compile(r'"((?:[^"\\]|\\.){0,2000})"|\'([^\']{0,2000})\'|\[([^\]]{0,2000})\]|([^,}\n]{1,200})')
-_BETWEEN_BOXES = re.compile(r"(?:[ $,*]|\\[()]|\\q?quad|\\text\{|\}|\band\b|\bor\b|或|和|\b[a-z](?:_\d)? ?=){1,16}")
-_SUPPOSED = re.compile(r"\b(?:if|suppose|unless|otherwise|whether|had)\b|如果|假如", re.I)
-_BULLETS = re.compile(r"(?:[-*] .{1,200}(?:\n|$)){2,20}")
+_GAP = regex(r"(?:[\s:]|[*_]{1,3}(?=[\s:])|as follows|```\w{0,8}){0,20}")
+_DISPLAY = regex(r"\$\$.{1,2000}?\$\$|\\\[.{1,2000}?\\\]|\\begin\{.{1,2000}?\\end\{\w{1,12}\}", re.S)
+_VALUE = regex(r'"((?:[^"\\]|\\.){0,2000})"|\'([^\']{0,2000})\'|\[([^\]]{0,2000})\]|([^,}\n]{1,200})')
+_BETWEEN_BOXES = regex(r"(?:[ $,*]|\\[()]|\\q?quad|\\text\{|\}|\band\b|\bor\b|或|和|\b[a-z](?:_\d)? ?=){1,16}")
+_SUPPOSED = regex(r"\b(?:if|suppose|unless|otherwise|whether|had)\b|如果|假如", re.I)
+_BULLETS = regex(r"(?:[-*] .{1,200}(?:\n|$)){2,20}")
 
 
 def _body(text: str, at: int) -> tuple[int, int]:

@@ -7,6 +7,7 @@ from itertools import permutations
 
 from debategraph.answers import units
 from debategraph.answers.numerals import written
+from debategraph.answers.patterns import regex
 
 _FUNCTIONS = {"arctg": "\\arctan ", "tg": "\\tan ", "ctg": "\\cot ", "cotg": "\\cot ", "lg": "\\log_{10} "}
 _SIGNS = {
@@ -145,7 +146,7 @@ _RULES: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     (r"\\mathbb ?\{R\} ?[_^] ?\{?\+\}?$", r"(0, \\infty)"),
     (r"^([a-z]) ?\\in ?R$", r"\1 \\in \\mathbb{R}"),
 ]
-_COMPILED = [(re.compile(pattern), replacement) for pattern, replacement in _RULES]
+_COMPILED = [(regex(pattern), replacement) for pattern, replacement in _RULES]
 
 
 def standard(text: str) -> str:

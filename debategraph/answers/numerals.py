@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from debategraph.answers import units
+from debategraph.answers.patterns import regex
 from debategraph.answers.prose import fold
 
 
@@ -43,7 +44,7 @@ _DIGITS = (
     r"[1-9]\d{0,2}(?:\.\d{3}){1,9},\d{1,2}(?!\d)|[1-9]\d{0,2}(?:\.\d{3}){2,9}(?!\d)|"
     r"(?<!\d,)(?:\d{1,3},\d{1,2}|0,\d{1,9})(?!,?\d)|\d{1,1000}(?:\.\d{1,200})?(?!\d)|\.\d{1,200})"
 )
-_NUMERAL = re.compile(
+_NUMERAL = regex(
     r"(?P<sign>(?<![\d)}a-zA-Z])-(?:\s(?=\\))?|\b(?:negative|minus)\s|负|零下)?(?:\\?[$€£¥₹]\s?)?(?P<late>(?<=[$€£])-)?"
     r"(?<![\d.a-zA-Z_^])(?<!\^\{)(?:"
     r"(?:(?P<whole>\d{1,30})\s?)?\\[dtc]?frac\s?(?:\{\s?(?P<top>-?[\d.,]{1,200})\s?\}|(?P<top1>\d))"
@@ -61,7 +62,7 @@ _NUMERAL = re.compile(
     re.I,
 )
 _WORD = "|".join(sorted(_WORDS, key=len, reverse=True))
-_SPELLED = re.compile(
+_SPELLED = regex(
     rf"\b(?P<sign>(?:negative|minus) )?(?P<words>(?:{_WORD}|a(?= (?:dozen|hundred|thousand|million|half|"
     rf"third|quarter)))"
     rf"(?:(?:[ -]|(?<=[dn]) and )(?:{_WORD}|dozen|hundred|thousand|million|billion)){{0,20}})"
@@ -72,7 +73,7 @@ _SPELLED = re.compile(
     r"(?:分之(?P<over>[一二三四五六七八九十]{1,3}))?(?![共些下起定样般直步])",
     re.I,
 )
-PLAIN = re.compile(r"-?(?:0|[1-9]\d{0,200})")
+PLAIN = regex(r"-?(?:0|[1-9]\d{0,200})")
 _AROUND = " \t\n$*`"
 
 
@@ -146,7 +147,7 @@ def spelled(text: str) -> Iterator[Number]:
         yield Number(value, str(value), percent, units.unit_at(text, match.end()), *match.span())
 
 
-_ONLY_UNIT = re.compile(rf"\s?(?:{units.NAMES}|°|degrees?)?", re.I)
+_ONLY_UNIT = regex(rf"\s?(?:{units.NAMES}|°|degrees?)?", re.I)
 
 
 @lru_cache(maxsize=4096)

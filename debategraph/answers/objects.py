@@ -5,18 +5,19 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from debategraph.answers.patterns import regex
 from debategraph.answers.prose import without_thinking
 
 _MOST_TRIED = 20
 _LONGEST_REPAIRED = 20_000
-_OPENING = re.compile(r"""\{\s*(?:["'“]|[A-Za-z_][\w ]{0,40}:|//|\})""")
-_TOKEN = re.compile(r'\\.|["{}]', re.S)
+_OPENING = regex(r"""\{\s*(?:["'“]|[A-Za-z_][\w ]{0,40}:|//|\})""")
+_TOKEN = regex(r'\\.|["{}]', re.S)
 # After a backslash, b and f are LaTeX before any letter. n, r and t also begin lines and cells, so those are listed.
 _COMMAND = (
     r"[bf][a-zA-Z]|(?:n(?:eq?|abla|eg|ot(?:in)?|u|mid|leq|geq|i|ewline)|r(?:ight\w*|ho|angle|floor|ceil|m|vert|brace)|"
     r"t(?:ext\w*|imes|heta|anh?|au|o|op|frac|binom|ilde|riangle\w*|herefore|ag))(?![a-zA-Z])(?!\.[a-z]\.)"
 )
-_ESCAPE = re.compile(rf"""\\(?:(?!{_COMMAND})(?P<valid>["\\/bfnrt']|u[0-9a-fA-F]{{4}}))?""")
+_ESCAPE = regex(rf"""\\(?:(?!{_COMMAND})(?P<valid>["\\/bfnrt']|u[0-9a-fA-F]{{4}}))?""")
 
 
 def _escaped(text: str) -> str:

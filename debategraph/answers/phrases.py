@@ -4,6 +4,7 @@ import re
 import unicodedata
 from functools import lru_cache
 
+from debategraph.answers.patterns import regex
 from debategraph.answers.prose import UNDECIDED, Found, blank
 
 _YES = (
@@ -16,40 +17,40 @@ _NO = (
     "不可以 いいえ 아니요 아니오 لا नहीं"
 )
 TRUTH = dict.fromkeys(_YES.split(), "yes") | dict.fromkeys(_NO.split(), "no")
-_OPENS = re.compile(
+_OPENS = regex(
     rf"[\W_]{{0,8}}(?:\\text(?:bf)?\{{)?(?:(?:well|so|absolutely|definitely|probably),? )?"
     rf"({'|'.join(sorted(TRUTH, key=len, reverse=True))})(?=\s?(?:[^\w\s-]|_|$)|\s-|\s(?:it|I|because|"
     rf"since|as|they|the|there)\b)",
     re.I,
 )
-_EMPHATIC = re.compile(
+_EMPHATIC = regex(
     r"[\s*]{0,4}((?:of course|absolutely|certainly|definitely|surely|clearly|probably)(?: not)?|"
     r"not (?:at all|really|quite))"
     r"(?=[*]{0,2}(?:[.!;:]|$)|(?<=not),|(?<=all),)",
     re.I,
 )
-_TRUTH_WORD = re.compile(
+_TRUTH_WORD = regex(
     r"(?P<not>(?:\bnot|n't|\bnever) (?:say |be |a |quite )?\W?)?\b(?P<word>yes|true|false|no(?! (?!and\b|"
     r"or\b|because\b)\w)|"
     r"(?:(?<=is )|(?<=not )|(?<='s )|(?<=n't ))(?:(?:in)?(?:correct|accurate|valid)|the case|untrue|"
     r"(?:right|wrong)(?! ?[\w-]))|holds?(?= ?(?:[.,;]|$)))\b|(?P<han>不正确|不对|不成立|正确|错误|是对的|是错的)",
     re.I,
 )
-_BESIDE_THE_POINT = re.compile(
+_BESIDE_THE_POINT = regex(
     r"\b(?:it|that|this) would (?:only )?be (?:true|false) (?:for|if|only|of)\b.*|\b(?:no|without(?: a|"
     r" any)?) (?:doubt|question)\b(?: about it| that)?|毫无疑问",
     re.I,
 )
-_OPINION = re.compile(r"(?i)\W*I(?: do not| don't| would|'d)? (?:think|believe|say|suppose|guess) (?:so|not)\W*")
-_NEGATION = re.compile(r"\b(?:not|no|never|cannot|neither|none|unable|incapable)\b|n't|[不没无]", re.I)
-_MAYBE = re.compile(r"\b(?:might|maybe|perhaps|whether|if|could be|may be|sometimes)\b|可能|也许", re.I)
+_OPINION = regex(r"(?i)\W*I(?: do not| don't| would|'d)? (?:think|believe|say|suppose|guess) (?:so|not)\W*")
+_NEGATION = regex(r"\b(?:not|no|never|cannot|neither|none|unable|incapable)\b|n't|[不没无]", re.I)
+_MAYBE = regex(r"\b(?:might|maybe|perhaps|whether|if|could be|may be|sometimes)\b|可能|也许", re.I)
 _GRAMMAR = frozenset(
     "a an the is are was were be do does did can could will would has have there this that it in of or any true false "  # noqa: SIM905
     "yes no please answer image picture 吗 呢".split()
 )
 _HAN = "\u3040-\u30ff\u4e00-\u9fff"
-_TOKEN = re.compile(rf"[{_HAN}]|(?<!\w)-?\d+(?:\.\d+)?(?!\w)|[^\W_{_HAN}]+(?:[+#]+(?!\w))?")
-_ACCENT = re.compile("(?<=[a-zα-ω])[\u0300-\u036f]+")
+_TOKEN = regex(rf"[{_HAN}]|(?<!\w)-?\d+(?:\.\d+)?(?!\w)|[^\W_{_HAN}]+(?:[+#]+(?!\w))?")
+_ACCENT = regex("(?<=[a-zα-ω])[\u0300-\u036f]+")
 
 
 @lru_cache(maxsize=4096)
@@ -140,9 +141,9 @@ def _echo(text: str, question: str) -> Found | None:
     return None
 
 
-_WRAPPER = re.compile(r"\$?\\(?:text|textbf|mathrm|mathbf)\{([^{}]{1,300})\}\$?\W{0,3}$")
-_EMPHASIS = re.compile(r"\*\*([^*\n]{1,120})(?<!:)\*\*(?!:)")
-_LEAD = re.compile(
+_WRAPPER = regex(r"\$?\\(?:text|textbf|mathrm|mathbf)\{([^{}]{1,300})\}\$?\W{0,3}$")
+_EMPHASIS = regex(r"\*\*([^*\n]{1,120})(?<!:)\*\*(?!:)")
+_LEAD = regex(
     r"(?:(?:so|thus|therefore|hence|well|still|actually|yes|no|ok|okay|sorry|I mean|correction)(?:[,:]| (?=\d))\s?|"
     r"(?:but|however|yet|so),? (?=it |I )|"
     r"I(?: would|'d| still| now)? (?:think|believe|say|guess|call it)(?: that)? |(?:it|that|this)(?:'s|"
@@ -150,17 +151,17 @@ _LEAD = re.compile(
     r"(?:probably|clearly|definitely|simply|most likely|indeed|called|known as|of course),? |应该是|就是){1,4}",
     re.I,
 )
-_TAIL = re.compile(
+_TAIL = regex(
     r",? (?:because|since|which|as it|not|rather than|but|although|though)\b(?<!\bor not)|, (?:as|who|"
     r"where|an?|the|I|so|with|on|in|at|near|located|of course)\b|"
     r" \((?=[^()]*\)\W*$)| ?—|(?<![\d)]) - | - (?![\d(])|; |[，；]|(?<=[^\x00-\x7f])\(",
 )
-_COPULA = re.compile(
+_COPULA = regex(
     r" (?:is|are|was|were) (?:called |known as |named |(?:written|painted|made|caused) by |located in |in )?|[是为]"
 )
-_OWN_VERB = re.compile(r" ([a-z]{3,20}) (?:it|them|this)\b")
+_OWN_VERB = regex(r" ([a-z]{3,20}) (?:it|them|this)\b")
 _EDGES = " \t\r\n*_`\"':,.。;!「」《》«»"
-_ALTERNATIVES = re.compile(
+_ALTERNATIVES = regex(
     r"(?i)^(?:either|maybe|perhaps|possibly|it could be|it might be)\b.*\bor\b|"
     r"^\S+(?: \S+)?,? or (?!not\b)\S+(?: \S+)?$|或|还是"
 )

@@ -2,6 +2,7 @@
 
 import re
 
+from debategraph.answers.patterns import regex
 from debategraph.answers.prose import blank
 
 _SLOT = (
@@ -10,12 +11,10 @@ _SLOT = (
     r"yes/no)s?(?![a-z])[^<>\[\]]{0,40}[>\]]"
 )
 _LEAD = r"(?:\bfinal(?: answer| result)?|\banswer)[*_]{0,2}(?: is)?:?[*_]{0,2} {0,3}"
-_UNFILLED = re.compile(
-    rf"(?:\b(?:so|thus|therefore),? )?(?:\b(?:the|my) )?{_LEAD}{_SLOT}(?=[ *`.\r]{{0,9}}$)", re.I | re.M
-)
-_BESIDE = re.compile(rf"({_LEAD}(?:[^\s<]{{1,40}} )?)({_SLOT}(?: ?[:=])?)", re.I)
-_FILLED = re.compile(rf"({_LEAD})(?<=[: *])<(?!/)((?:[^<>,\n]|,(?=\d{{3}})){{1,80}})>(?=[ *`.\r]{{0,9}}$)", re.I | re.M)
-_EMPTY = re.compile(r"\n\**Final(?: answer)?[:*]{0,3}\Z", re.I)
+_UNFILLED = regex(rf"(?:\b(?:so|thus|therefore),? )?(?:\b(?:the|my) )?{_LEAD}{_SLOT}(?=[ *`.\r]{{0,9}}$)", re.I | re.M)
+_BESIDE = regex(rf"({_LEAD}(?:[^\s<]{{1,40}} )?)({_SLOT}(?: ?[:=])?)", re.I)
+_FILLED = regex(rf"({_LEAD})(?<=[: *])<(?!/)((?:[^<>,\n]|,(?=\d{{3}})){{1,80}})>(?=[ *`.\r]{{0,9}}$)", re.I | re.M)
+_EMPTY = regex(r"\n\**Final(?: answer)?[:*]{0,3}\Z", re.I)
 
 
 def without(text: str) -> tuple[str, bool]:

@@ -5,6 +5,8 @@ import unicodedata
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from debategraph.answers.patterns import regex
+
 
 class Found(NamedTuple):
     """An answer and where it stands. `answer` is None where the text hedges or abstains."""
@@ -19,16 +21,16 @@ class Found(NamedTuple):
 
 UNDECIDED = Found(None)
 
-_THINK_TAG = re.compile(r"[<◁\[](/?)(?:think(?:ing)?|thought|reasoning|scratchpad)[>▷\]]", re.I)
+_THINK_TAG = regex(r"[<◁\[](/?)(?:think(?:ing)?|thought|reasoning|scratchpad)[>▷\]]", re.I)
 _FOLDED = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F) if chr(code) not in "，；！？"}
 _FOLDED |= str.maketrans("−–‑‒’‘“”\u00a0\u3000\u2009\u200b\ufeff٫٬٪⁄", "----''\"\"\u202f \u202f  .,%/")
-_FOREIGN_DIGIT = re.compile(r"(?![0-9])\d")
+_FOREIGN_DIGIT = regex(r"(?![0-9])\d")
 _OPENERS = (
     "I|It|Its|The|This|That|These|Those|They|There|Then|But|So|And|Or|Yet|Wait|No|Not|Now|Agent|However|Actually|Options?|"
     "My|We|You|On|In|If|As|At|After|Since|Because|Although|While|When|Thus|Hence|Therefore|Some|All|Both|Only|Let|Hmm|"
     "Sorry|Oops|Hold|Final|Answer|Looking|Everything|Nothing|None|Others?"
 )
-_SENTENCE_END = re.compile(
+_SENTENCE_END = regex(
     r"(?<!\b[A-Z])(?<!\b(?:St|Mr|Dr|Mt|Ms|vs|Rs|Jr|"
     r"sq))(?<!\bMrs)(?<!\b[a-z]\.[a-z])(?<!approx)\.(?=[*\"')]{0,3}(?:\s|$))"
     rf"|(?<=\d [A-Z])\.(?=\s)|(?<=\b[A-Z])\.(?=\s(?:{_OPENERS})\b|\s?$)"
@@ -50,7 +52,7 @@ _REPORTS = (
     r"prefers?|favou?r(?:s|ed)?|maintains?|obtain(?:s|ed)|c(?:omput|alculat)e[sd]|guess(?:e[sd])?|boxed|"
     r"select(?:s|ed)?|put|settled|agreed? on)\b"
 )
-_REPORTED = re.compile(
+_REPORTED = regex(
     rf"\b(?<!\bas )(?<!\blike )(?:{_OTHERS}(?: (?:also|both|all|still|might|may|would|could|have|has|had|"
     rf"(?!correctly|rightly)\w{{3,12}}ly))"
     rf"{{0,2}} {_REPORTS}|{_PEER} ha[sd]\b|"
@@ -70,22 +72,22 @@ _REPORTED = re.compile(
     r"也)?(?:认为|说|选|给出|得到|的答案)",
     re.I,
 )
-_OWN_TURN = re.compile(
+_OWN_TURN = regex(
     r"[;；]|\b(?:but|however|whereas|while|yet|though|although|so|and now|now)\b|(?:,|\band|—|\s-) (?:I|my|mine)\b|"
     r", (?=the (?:correct|right|real|actual|final) )|但|不过|然而|而我|，我",
     re.I,
 )
-_AGREES = re.compile(
+_AGREES = regex(
     r"\bI (?:now |also |fully )?(?:agree|concur)\b(?! with| that)|\b(?:so do I|I do too|as do I|me too)\b|"
     r"\b(?:that|which|this|it|they)(?: is| are|'s|'re) (?:indeed )?(?:right|correct)\b|\band is (?:right|correct)|"
     r"\b(?:I stand by|I keep) (?:it|that)|\bstill (?:stands|holds)|我(?:也)?同意",
     re.I,
 )
-_ENDORSED = re.compile(r"(?<!dis)(?<!not )(?<!n't )(?:agree with|convinced by|adopt|accept|go with|switch to) $", re.I)
-_QUOTED_LINE = re.compile(rf"^[ \t]{{0,4}}(?:>(?![=\d])|[-*\s]{{0,4}}{_PEER}\**(?: ?\(\w{{1,20}}\))?:).*", re.I | re.M)
-_LABEL = re.compile(rf"\b(?:{_PEER}|(?:step|round|case|method) #?\d{{1,2}}\b)", re.I)
+_ENDORSED = regex(r"(?<!dis)(?<!not )(?<!n't )(?:agree with|convinced by|adopt|accept|go with|switch to) $", re.I)
+_QUOTED_LINE = regex(rf"^[ \t]{{0,4}}(?:>(?![=\d])|[-*\s]{{0,4}}{_PEER}\**(?: ?\(\w{{1,20}}\))?:).*", re.I | re.M)
+_LABEL = regex(rf"\b(?:{_PEER}|(?:step|round|case|method) #?\d{{1,2}}\b)", re.I)
 
-ABSTAINS = re.compile(
+ABSTAINS = regex(
     r"\bI (?:really |simply )?(?:do not|don't|cannot|can't|can not|could not|couldn't) "
     r"(?:know|tell|say|decide|determine|answer|choose|solve|be sure|help|provide)|"
     r"\b(?:not sure|unsure|uncertain|unable to|no idea|cannot decide|can't decide|cannot tell|hard to say|"
@@ -198,4 +200,4 @@ def closing_brace(text: str, start: int, limit: int = 4000) -> int | None:
     return None
 
 
-_BRACE = re.compile(r"\\.|[{}]")
+_BRACE = regex(r"\\.|[{}]")

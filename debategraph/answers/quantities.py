@@ -6,39 +6,40 @@ from functools import lru_cache
 
 from debategraph.answers import units
 from debategraph.answers.numerals import Number, as_number, numerals, spelled
+from debategraph.answers.patterns import regex
 from debategraph.answers.prose import UNDECIDED, Found, blank, without_labels
 
-_ASIDE = re.compile(
+_ASIDE = regex(
     r"\((?=[^()]{0,80}[a-z]{2})[^()]{0,80}\)|(?<=[\w%] )\([^()]{0,80}\)(?=\W{0,3}$)|"
     r"(?:\b(?:not|rather than|instead of|isn't)|不是)\s?(?:equal to )?[$*]{0,3}-?\d[\d,./]{0,20}(?<![,.])",
     re.I,
 )
-_REASON = re.compile(r"\b(?:because|since|after|when|given|assuming|if|leaving|out of|as there|as each)\b|因为", re.I)
-_RESULT = re.compile(r"=|≈|\\approx|\b(?:so|therefore|thus|hence|but|giving|total of)\b|所以|因此", re.I)
-_VERB = re.compile(
+_REASON = regex(r"\b(?:because|since|after|when|given|assuming|if|leaving|out of|as there|as each)\b|因为", re.I)
+_RESULT = regex(r"=|≈|\\approx|\b(?:so|therefore|thus|hence|but|giving|total of)\b|所以|因此", re.I)
+_VERB = regex(
     r"(?:\b(?:is|are|was|were|be|equals?|gets?|got|gives?|makes?|leaves?|comes? to|totals?|costs?|has|"
     r"have|needs?|takes?|earns?|pays?|spends?|saves?|keeps?|yields?|weighs?|travels?|receives?|amounts? to)"
     r"|[是为共剩得有了:])\s?(?:about |only |exactly |approximately |now |still )?[\s$*\\(]{0,5}$",
     re.I,
 )
-_IN_PASSING = re.compile(
+_IN_PASSING = regex(
     r"(?i)\b(?:of (?=the|all|his|her)|from |among |across |(?<!results )(?<!resulting )in |for |over |"
     r"per |during |than |on |"
     r"into |within |using |between )(?:(?:the|all|his|her|their|these|those) )?(?:original )?\$?$"
 )
-_BREAKDOWN = re.compile(
+_BREAKDOWN = regex(
     r": |[,;]? (?:of which|including|made up of|consisting of|compared (?:to|with)|namely|with|versus)\b|其中|，比"
 )
-_ALTERNATIVE = re.compile(
+_ALTERNATIVE = regex(
     r"[\w%$*}° ]{0,14}?[,(，]? ?(?:\bor\b|或者?|还是)(?: (?:maybe|perhaps|possibly|else))?,?[\s$*\\(]{0,5}|"
     r"[\s,(]{1,3}(?:maybe|perhaps|possibly) \$?| ?(?:to|-|~|到) ?\$?"
 )
 _OPERATOR = r"(?:[-+*×÷/x·]|\\times|\\cdot|\\div)"
-_SUM = re.compile(rf"\s?{_OPERATOR}\s?[($]?\d")
-_SYMBOLIC = re.compile(
+_SUM = regex(rf"\s?{_OPERATOR}\s?[($]?\d")
+_SYMBOLIC = regex(
     r"\\(?:sqrt|pi|log|ln|sin|cos|tan|binom|[dt]?frac\{[^{}]{0,40}[a-z\\])|[√π∞]|\\infty|\d\^(?!\{?\\circ)|\d/e\b|\d!(?!\s|$)"
 )
-_ASKS_FOR_ONE = re.compile(
+_ASKS_FOR_ONE = regex(
     r"\bhow (?:many|much|old|far|fast|tall|long (?:is|does|did|will|would))\b|多少|"
     r"\d ?[-+*/×÷^] ?\(?\d[\d()-+*/×÷^ .=-]*\??\s*$|"
     r"\b(?:what(?:'s| is| was| are| will be)?|find|calculate|compute|evaluate) (?:\W?\d|(?:the |his |her |"
@@ -47,11 +48,11 @@ _ASKS_FOR_ONE = re.compile(
     r"price|area of|perimeter)\b)",
     re.I,
 )
-_COMPARES = re.compile(r"(?:That|This)(?: is|'s) \$?\d[\d,.]* (?:more|less|fewer) than (?:the )?\$?\d")
-_A_SHARE = re.compile(r"probabilit|chance|fraction|proportion", re.I)
-_OUT_OF = re.compile(r"(?<![\d.])\b(\w{1,9})(?: chances?)? (?:out of|in) (?:every )?(\w{1,9})\b(?![.,]\d)")
-_ZERO = re.compile(r"\b(?:none|nothing)\b(?! of)|\bno \w+(?: \w+)? (?:left|remain\w*)\b", re.I)
-_BOUND = re.compile(r"(?:more|less|greater|fewer) than \$?$|(?<![=-])[<>] ?$|between \$?$", re.I)
+_COMPARES = regex(r"(?:That|This)(?: is|'s) \$?\d[\d,.]* (?:more|less|fewer) than (?:the )?\$?\d")
+_A_SHARE = regex(r"probabilit|chance|fraction|proportion", re.I)
+_OUT_OF = regex(r"(?<![\d.])\b(\w{1,9})(?: chances?)? (?:out of|in) (?:every )?(\w{1,9})\b(?![.,]\d)")
+_ZERO = regex(r"\b(?:none|nothing)\b(?! of)|\bno \w+(?: \w+)? (?:left|remain\w*)\b", re.I)
+_BOUND = regex(r"(?:more|less|greater|fewer) than \$?$|(?<![=-])[<>] ?$|between \$?$", re.I)
 
 
 @lru_cache(maxsize=256)

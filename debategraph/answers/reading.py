@@ -5,16 +5,17 @@ from string import ascii_uppercase
 
 from debategraph.answers import choices, latex, phrases, quantities
 from debategraph.answers.numerals import as_number, numerals
+from debategraph.answers.patterns import regex
 from debategraph.answers.prose import ABSTAINS, UNDECIDED, Found
 from debategraph.state import AnswerKind, Question
 
 SHORT = 12
 """The most words in an answer to a question of unknown kind."""
 
-_NOTHING = re.compile(r"\W*(?:unknown|unclear|undetermined|n/a|null|no answer)\W*", re.I)
-_UNWORKED = re.compile(r"(?![\s$]*-?[\d.]+ \([^()]*\)\W*$)[\s$(]*-?\d[\d.() ]*(?:[+*×:]| - )[-+*×\d.() ]*\d[\s)$]*")
-_WORKED = re.compile(r"(?:[-+*×÷/x·^\d.,()$ =]|\\times|\\cdot|\\div){3,300}(?<!x)(?<!x )= ?(?P<result>[^=]{1,40})")
-_MATHEMATICAL = re.compile(r"[\\^=√π]|\d[a-z]?\s?[-+*/]\s?\w|^\W*[(\[{]-?\d.*,")
+_NOTHING = regex(r"\W*(?:unknown|unclear|undetermined|n/a|null|no answer)\W*", re.I)
+_UNWORKED = regex(r"(?![\s$]*-?[\d.]+ \([^()]*\)\W*$)[\s$(]*-?\d[\d.() ]*(?:[+*×:]| - )[-+*×\d.() ]*\d[\s)$]*")
+_WORKED = regex(r"(?:[-+*×÷/x·^\d.,()$ =]|\\times|\\cdot|\\div){3,300}(?<!x)(?<!x )= ?(?P<result>[^=]{1,40})")
+_MATHEMATICAL = regex(r"[\\^=√π]|\d[a-z]?\s?[-+*/]\s?\w|^\W*[(\[{]-?\d.*,")
 
 
 def kind_of(question: Question) -> AnswerKind | None:

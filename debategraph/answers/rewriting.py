@@ -3,25 +3,26 @@
 import re
 
 from debategraph.answers import latex, notation, units
+from debategraph.answers.patterns import regex
 
-_FOR_ALL = re.compile(r"(?<=.),? ?\(?(?:\bfor (?:all|every|any|each)\b|\\forall).*")
+_FOR_ALL = regex(r"(?<=.),? ?\(?(?:\bfor (?:all|every|any|each)\b|\\forall).*")
 _IN_A_SET = (
     r" ?(?:\\in ?(?:\\mathbb ?)?\{? ?[NZR]\b| (?:is |are )?(?:an? |any )?(?:\w+ )?(?:integer|constant|real))[^,=]*$"
 )
 _BOUNDED = r", ?[ckmn] ?(?:\\ge|>) ?\d$"
-_CONDITION = re.compile(
+_CONDITION = regex(
     rf",? ?\(?\b(?:where|for some|for|with|such that)\b.*|(?:, ?| ?\()[a-zA-Z](?:, ?[a-z])*{_IN_A_SET}|"
     rf"(?<!\\ge \d){_BOUNDED}"
 )
-_TRAILING_UNIT = re.compile(
+_TRAILING_UNIT = regex(
     rf"(?<=[\d}})i]) (?:(?:square|sq|cubic) )?(?P<unit>(?![a-z]$|[a-z]\^){units.NAMES}|[a-z]{{3,}}s|"
     rf"units?|rad|yuan|mol|Hz|k?Pa)(?: ?(?:/|per) ?[a-z]{{1,7}})?(?: ?\^\{{[23]\}})?$"
 )
-_TEXT_UNIT = re.compile(
+_TEXT_UNIT = regex(
     r"(?<=[\d}i])(?:\s|\\[,; ]|~){0,3}\\(?:text|mathrm|mbox) ?\{[\s~]?([mgshLNJWV])\}(?:\^\{?[23]\}?)?(?P<per> ?/)?"
 )
-_CALL = re.compile(r"\b[a-zA-Z] ?\(([a-z])\)(?= ?=)")
-_LETTER = re.compile(r"\\[a-zA-Z]+|[a-zA-Z]")
+_CALL = regex(r"\b[a-zA-Z] ?\(([a-z])\)(?= ?=)")
+_LETTER = regex(r"\\[a-zA-Z]+|[a-zA-Z]")
 
 
 def letters(text: str) -> set[str]:

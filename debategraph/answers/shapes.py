@@ -7,6 +7,7 @@ from typing import Literal
 
 from debategraph.answers.latex import FUNCTIONS
 from debategraph.answers.numerals import as_number
+from debategraph.answers.patterns import regex
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,7 +23,7 @@ class Shape:
 _DEEPEST = 8
 _BRACKET = r"(?P<open>\\begin\{\w+\}|[(\[{])|(?P<close>\\end\{\w+\}|[)\]}])"
 _ALTERNATIVE, _COMMA, _RELATION, _ROW, _CELL, _SUCH_THAT = (
-    re.compile(f"{_BRACKET}|(?P<cut>{pattern})")
+    regex(f"{_BRACKET}|(?P<cut>{pattern})")
     for pattern in (
         r"\bor\b|;|\\cup(?![a-z])|\\vee(?![a-z])",
         r",|\band\b",
@@ -32,17 +33,17 @@ _ALTERNATIVE, _COMMA, _RELATION, _ROW, _CELL, _SUCH_THAT = (
         r"\||:|\\mid(?![a-z])",
     )
 )
-_VARIABLE = re.compile(r"(?:[a-zA-Z]|\\(?!pi|infty)[a-z]{2,7})(?:_\{[\w,]{1,6}\})?")
-_NAME = re.compile(
+_VARIABLE = regex(r"(?:[a-zA-Z]|\\(?!pi|infty)[a-z]{2,7})(?:_\{[\w,]{1,6}\})?")
+_NAME = regex(
     rf"(?!\\?(?:{FUNCTIONS})\b){_VARIABLE.pattern}(?:\^\{{-1\}}|'*)(?: ?\([\w, ]{{1,9}}\))?|"
     rf"[A-Za-z]{{3}}[A-Za-z ]*|[A-Z]{{2}}|\\angle ?[A-Z ]+"
 )
-_LABEL = re.compile(r"([A-Za-z]{3}[A-Za-z ]*\d?|\(?[a-z]\)) ?:(?!=)")
-_MATRIX = re.compile(r"[(\[]? ?\\begin\{(?:[pb]?matrix|array)\}(?:\{[lcr ]+\})?(.*)\\end\{\w+\} ?[)\]]?", re.S)
-_REALS = re.compile(r"(?i)\\mathbb ?\{?R\}?|all real(?: number)?s?(?: [a-z])?")
-_EMPTY = re.compile(r"(?i)\\emptyset|no (?:real )?(?:solutions?|roots?)|none|(?:the )?empty set")
-_HOLED = re.compile(r"(.+?)(?:\\setminus|\\backslash|-) ?\\\{(.+)\\\}")
-_NOT_AT = re.compile(r"([a-z]) ?\\ne ?(.+)")
+_LABEL = regex(r"([A-Za-z]{3}[A-Za-z ]*\d?|\(?[a-z]\)) ?:(?!=)")
+_MATRIX = regex(r"[(\[]? ?\\begin\{(?:[pb]?matrix|array)\}(?:\{[lcr ]+\})?(.*)\\end\{\w+\} ?[)\]]?", re.S)
+_REALS = regex(r"(?i)\\mathbb ?\{?R\}?|all real(?: number)?s?(?: [a-z])?")
+_EMPTY = regex(r"(?i)\\emptyset|no (?:real )?(?:solutions?|roots?)|none|(?:the )?empty set")
+_HOLED = regex(r"(.+?)(?:\\setminus|\\backslash|-) ?\\\{(.+)\\\}")
+_NOT_AT = regex(r"([a-z]) ?\\ne ?(.+)")
 _FLIPPED = {">": "<", "\\ge": "\\le"}
 _UP, _DOWN = Shape("expression", "\\infty"), Shape("expression", "-\\infty")
 

@@ -5,6 +5,8 @@ from fractions import Fraction
 from functools import lru_cache
 from typing import NamedTuple
 
+from debategraph.answers.patterns import regex
+
 
 class Unit(NamedTuple):
     name: str
@@ -41,17 +43,17 @@ def _by_spelling() -> dict[str, Unit]:
 
 _UNITS = _by_spelling()
 NAMES = "(?:" + "|".join(map(re.escape, sorted(_UNITS, key=len, reverse=True))) + ")(?![a-z])"
-_AFTER = re.compile(
+_AFTER = regex(
     rf"(?:[\s{{~*$-]|\\[,;! ]|\\(?:text|mathrm|mbox)|square |sq\.? |cubic |"
     rf"degrees ){{0,6}}({NAMES})(?! ?(?:per|an?) h)",
     re.I,
 )
-_ASKED = re.compile(
+_ASKED = regex(
     rf"(?:how many (?:more |fewer |total |whole )?|\bin |\bto |number of |\(|多少|几)(?:square |cubic |"
     rf"degrees )?({NAMES})",
     re.I,
 )
-_MENTIONED = re.compile(rf"(?:(?<=\d)|(?<=\d[ -])|\b(?=[a-z]{{3}}))({NAMES})", re.I)
+_MENTIONED = regex(rf"(?:(?<=\d)|(?<=\d[ -])|\b(?=[a-z]{{3}}))({NAMES})", re.I)
 
 
 def unit_at(text: str, at: int) -> Unit | None:

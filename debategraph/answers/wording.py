@@ -3,6 +3,7 @@
 import re
 
 from debategraph.answers import latex, phrases, units
+from debategraph.answers.patterns import regex
 
 _FILLER = (
     r"[\W_]|\b(?:where|for|some|with|is|are|an?|any|all|every|each|arbitrary|constants?|fixed|"
@@ -19,24 +20,24 @@ _RANGES = {
     "real": r"reals?|\bR\b",
     "any": "",
 }
-_QUALIFIES = re.compile(
+_QUALIFIES = regex(
     r"\b(?:not?|never|cannot|except|unless|if|than|least|most|between|from|to|up|over|under|above|below|either|"
     r"multiples?|divisible|divisors?|factors?|powers?|times|twice|half|squared?|cubed?|root|plus|minus|negative|"
     r"odd|even|prime|mod\w*|form|other|every|all|any|each|hundred|thousand|[mb]illion|dozen|percent|"
     r"\w+ths|thirds?|quarters?|maybe|perhaps|possibly|wrong|incorrect)\b|n't|dots|[不非无万亿千百倍]|[大小多少]于|至[少多]",
     re.I,
 )
-_WORDS = re.compile(
+_WORDS = regex(
     rf"(?P<unit>(?<=\d) ?{units.NAMES})|\\[a-zA-Z]+|(?P<word>\b[A-Za-z]{{2,}}\b(?![(_^])|[\u4e00-\u9fff]+):?"
 )
 _EMPTY_WORDS = frozenset(
     "a an the is are be must all any every only number numbers integer integers value values of it n they both player "  # noqa: SIM905
     "wins win will has winning strategy can always answer".split()
 )
-_NO_SUCH = re.compile(
+_NO_SUCH = regex(
     r"(?i)(?:there (?:is|are|exists?) )?no (?:such|real|integer|solutions?)\b[a-z ]*|(?:it )?does not exist|dne"
 )
-_VERDICT = re.compile(r"(?i)(?:it is |this is )?(?P<no>(?:im|not )possible)?(?(no)|possible)")
+_VERDICT = regex(r"(?i)(?:it is |this is )?(?P<no>(?:im|not )possible)?(?(no)|possible)")
 
 
 def _range(condition: str) -> str | None:

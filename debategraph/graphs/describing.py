@@ -1,9 +1,13 @@
 """A method as people read it: YAML, its differences from another, its drawing, and the survey's checklist."""
 
+import ast
 import difflib
+import inspect
 import json
 from collections.abc import Iterator
 from hashlib import blake2b
+from itertools import pairwise
+from pathlib import Path
 from typing import Any, NoReturn
 
 import yaml
@@ -35,12 +39,25 @@ def to_yaml(method: Method) -> str:
 def schema() -> dict[str, Any]:
     """The JSON Schema of a spec file, which may also have `extends` and the short keys."""
     found = Spec.model_json_schema()
+    sections = {**found["$defs"], Spec.__name__: found}
+    for section, field, text in _field_docstrings():
+        sections[section]["properties"][field]["description"] = text
     short = {key: {"description": f"Short for {path}."} for key, path in KEYS.items()}
     short["samples"] = {"description": "The agents of a one-round vote, or else the gate's samples."}
     short["extends"] = {"description": "A method, as --method takes it, that this one changes.", "type": "string"}
     for key, entry in short.items():
         found["properties"].setdefault(key, entry)
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **found}
+
+
+def _field_docstrings() -> Iterator[tuple[str, str, str]]:
+    """Pydantic can read these too, but only on import, which would slow the start of every run."""
+    module = ast.parse(Path(inspect.getfile(Spec)).read_bytes())
+    for section in (node for node in module.body if isinstance(node, ast.ClassDef)):
+        for pair in pairwise(section.body):
+            match pair:
+                case ast.AnnAssign(target=ast.Name(id=field)), ast.Expr(value=ast.Constant(value=str(text))):
+                    yield section.name, field, inspect.cleandoc(text)
 
 
 def differences(a: Method, b: Method) -> Iterator[str]:

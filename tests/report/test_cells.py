@@ -28,7 +28,7 @@ def test_a_run_with_nothing_finished_has_no_accuracy(tmp_path):
     report = build_report([write(tmp_path, {"cot": "..", "llm_debate": ".."})])
     assert [(cell["accuracy"], cell["ci95"], cell["pending"]) for cell in report["cells"]] == [(None, None, 2)] * 2
     assert report["comparisons"] == report["frontiers"] == []
-    assert "4 debates pending" in report_text(report)
+    assert "4 debates pending" in " ".join(report_text(report).split())
 
 
 def test_a_failure_does_not_make_a_method_look_cheap(tmp_path):

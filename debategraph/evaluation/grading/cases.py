@@ -11,7 +11,7 @@ from debategraph.evaluation.data import DataOptions
 from debategraph.evaluation.data.choices import gold_option, read_choices
 from debategraph.evaluation.data.readers.files import read_path
 from debategraph.evaluation.data.table import Row, Shape, error_at
-from debategraph.evaluation.grading.graph import Grading, grading_graph
+from debategraph.evaluation.grading.graph import Grading, grader
 from debategraph.evaluation.grading.judge import check_template, judge_model
 from debategraph.evaluation.items import Item
 from debategraph.evaluation.runs.plan import Judge
@@ -36,11 +36,11 @@ async def agrade(path: str | Path, *, judge: Judge | None = None, access: Access
     check_template(template)
     roster = Roster(access or Access())
     model = judge_model(roster.judge(judge), Caller()) if judge else None
-    graph = grading_graph(model, template=template, always=bool(judge and judge.always)).compile()
+    grade_one = grader(model, template=template, always=bool(judge and judge.always))
     rows: list[dict[str, Any]] = [{"id": id_} for id_, _ in cases]
 
     async def one(index: int) -> None:
-        graded = await graph.ainvoke(cases[index][1])
+        graded = await grade_one(cases[index][1])
         grade = graded["grade"]
         rows[index].update(correct=is_correct(grade), by=grade["by"], answer=graded["answer"], reason=grade["reason"])
 

@@ -1,8 +1,9 @@
 """The evaluation graph: extract the answer, compare it by rule, and only then ask the judge."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import NotRequired, TypeAlias
+from typing import NotRequired, TypeAlias, cast
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.graph import END, START, StateGraph
@@ -30,6 +31,7 @@ class Grading(TypedDict):
 
 
 GradingGraph: TypeAlias = StateGraph[Grading, None, Grading, Grading]
+Grader: TypeAlias = Callable[[Grading], Awaitable[Grading]]
 
 
 async def _extract(state: Grading, config: RunnableConfig) -> Update:
@@ -105,6 +107,22 @@ def grading_graph(
 
     graph.add_node("judge", Node(partial(_judge, judge, template))).add_edge("judge", END)
     return graph.add_conditional_edges("compare", Node(needs_judge), ["judge", END])
+
+
+def grader(
+    judge: Model | None = None, *, template: str | None = None, always: bool = False, scorer: Scorer | None = None
+) -> Grader:
+    """The graph as a function. Rules alone have no branch, so their two nodes then run without LangGraph's overhead."""
+    graph = grading_graph(judge, template=template, always=always, scorer=scorer).compile() if judge or scorer else None
+
+    async def grade(state: Grading) -> Grading:
+        if graph:
+            return cast(Grading, await graph.ainvoke(state))
+        for node in (_extract, _compare):
+            state = cast(Grading, state | await node(state, {}))
+        return state
+
+    return grade
 
 
 def grading_of(item: Item, verdict: Verdict) -> Grading:

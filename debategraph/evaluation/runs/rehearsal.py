@@ -8,7 +8,7 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.store.memory import InMemoryStore
 
 from debategraph.checkpoints.reply import Reply
-from debategraph.evaluation.grading.graph import grading_graph, grading_of
+from debategraph.evaluation.grading.graph import Grader, grader, grading_of
 from debategraph.evaluation.grading.judge import judge_model
 from debategraph.evaluation.items import Item
 from debategraph.evaluation.runs.plan import Plan
@@ -61,7 +61,7 @@ class Rehearsal(Caller):
         super().__init__()
         self._plan, self._roster, self._reply_tokens = plan, roster, reply_tokens
         self._graphs: dict[tuple[str, str], Graph] = {}
-        self._graders: dict[tuple[str | None, bool], Graph] = {}
+        self._graders: dict[tuple[str | None, bool], Grader] = {}
         self._take = _Take({"text": ""}, True)
 
     async def debate(self, method: Method, team: str, item: Item, *, agreeing: bool) -> tuple[Calls, Verdict]:
@@ -83,10 +83,10 @@ class Rehearsal(Caller):
             if isinstance(scorer, FunctionScorer):
                 return {}
             model = judge_model(self._roster.judge(judge), self)
-            self._graders[key] = grading_graph(model, template=judge.template, always=True, scorer=scorer).compile()
+            self._graders[key] = grader(model, template=judge.template, always=True, scorer=scorer)
         self._take = take = _Take(item.question, agreeing, grading=True)
         response = verdict["text"] if _MARK in verdict["text"] else f"{_MARK} {verdict['text']}"
-        await self._graders[key].ainvoke(grading_of(item, {**verdict, "text": response}))
+        await self._graders[key](grading_of(item, {**verdict, "text": response}))
         return take.calls if agreeing else {f"{key}{by}": asked for key, asked in take.calls.items()}
 
     async def call(self, key: str, backend: Backend, request: Request, config: RunnableConfig | None) -> Reply:

@@ -13,7 +13,7 @@ from langgraph.pregel import Pregel
 from debategraph.checkpoints.records import Grade, Job, Result
 from debategraph.checkpoints.saver import LaggingSaver
 from debategraph.errors import CallError, DebateError, InputError, RunStopped, StoreError
-from debategraph.evaluation.grading.graph import grading_graph, grading_of
+from debategraph.evaluation.grading.graph import Grader, grader, grading_of
 from debategraph.evaluation.grading.judge import judge_model
 from debategraph.evaluation.items import Item
 from debategraph.evaluation.runs.roster import Roster
@@ -36,7 +36,7 @@ class Worker:
         """By label. One that is not put here is restored from the plan."""
         self._saver = LaggingSaver(run.store)
         self._graphs: dict[tuple[str, str, int], Graph] = {}
-        self._graders: dict[str, Graph] = {}
+        self._graders: dict[str, Grader] = {}
         self._in_order: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     @asynccontextmanager
@@ -83,26 +83,25 @@ class Worker:
             self._graphs[key] = method.build(self.team(team, repeat)).compile(self._saver, store=memory)
         return self._graphs[key]
 
-    def grader(self, dataset: str) -> Graph:
+    def grader(self, dataset: str) -> Grader:
         if dataset not in self._graders:
             plan = self.run.plan
             judge, name = plan.settings.judge, plan.datasets[dataset].scorer
-            self._graders[dataset] = grading_graph(
+            self._graders[dataset] = grader(
                 judge_model(self.roster.judge(judge), self.caller) if judge else None,
                 template=judge.template if judge else None,
                 always=bool(judge and judge.always),
                 scorer=find_scorer(name) if name else None,
-            ).compile()
+            )
         return self._graders[dataset]
 
     async def grade(self, dataset: str, item: Item, verdict: Verdict) -> Grade:
         try:
-            grade: Grade = (await self.grader(dataset).ainvoke(grading_of(item, verdict)))["grade"]
+            return (await self.grader(dataset)(grading_of(item, verdict)))["grade"]
         except (RunStopped, InputError):
             raise
         except Exception as error:
             return Grade(outcome="undecided", by="none", reason=f"grading failed: {_described(error)}")
-        return grade
 
     async def do(self, job: Job, item: Item) -> Result:
         """Runs one debate, from its checkpoint if it has one. A failure of its own is a result; a stop is raised."""

@@ -1,0 +1,19 @@
+"""Regular expressions that are compiled on first use."""
+
+import re
+from typing import Any, cast
+
+
+class _Lazy:
+    def __init__(self, source: str, flags: int) -> None:
+        self._source, self._flags = source, flags
+
+    def __getattr__(self, name: str) -> Any:
+        found = getattr(re.compile(self._source, self._flags), name)
+        setattr(self, name, found)
+        return found
+
+
+def regex(source: str, flags: int = 0) -> re.Pattern[str]:
+    """Compiling all the rules takes a tenth of a second, and a reply that ends in `Final: 18` needs few of them."""
+    return cast(re.Pattern[str], _Lazy(source, flags))
