@@ -1,5 +1,6 @@
 """Carrying out a run from the command line: the progress line, the closing words and the exit code."""
 
+import gc
 import shlex
 import shutil
 import sys
@@ -61,6 +62,7 @@ def carry_out(work: Callable[[Watch], Coroutine[Any, Any, "Progress"]], again: s
     else:
         from uvloop import run
 
+    gc.freeze()  # what is loaded by now stays, and a sweep through it would hold up the first requests
     line = _ProgressLine()
     try:
         progress = run(work(line))

@@ -188,7 +188,9 @@ def test_diff_shows_only_what_differs(capsys):
 
 def test_the_schema_describes_a_file(capsys):
     assert main(["spec", "schema"]) == 0
-    assert {"participants", "extends", "rounds"} <= json.loads(capsys.readouterr().out)["properties"].keys()
+    schema = json.loads(capsys.readouterr().out)
+    assert {"participants", "extends", "rounds"} <= schema["properties"].keys()
+    assert schema["$defs"]["Seat"]["properties"]["persona"]["description"] == "Its system message."
 
 
 @pytest.mark.parametrize("name", builtin_names())
