@@ -63,6 +63,7 @@ def carry_out(work: Callable[[Watch], Coroutine[Any, Any, "Progress"]], again: s
         from uvloop import run
 
     gc.freeze()  # what is loaded by now stays, and a sweep through it would hold up the first requests
+    gc.set_threshold(50_000, 3, 3)  # rarely enough to cost little, often enough that memory levels off early
     line = _ProgressLine()
     try:
         progress = run(work(line))
