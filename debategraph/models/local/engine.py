@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from debategraph.errors import CallError
-from debategraph.models.local.hardware import detect, pack_weights
+from debategraph.models.local.hardware import detect, pack_weights, release_freed_memory
 from debategraph.models.local.loading import load, quietly
 from debategraph.models.local.packed import PackedBatch, switch_to_packed
 from debategraph.models.local.padded import PaddedBatch
@@ -16,6 +16,8 @@ from debategraph.models.local.prompts import Prompter
 from debategraph.models.local.replies import build_reply, draft
 from debategraph.models.local.rows import Row, sample
 from debategraph.models.local.worker import Facts, Job
+
+_STEPS_BETWEEN_RELEASES = 16
 
 
 class Engine:
@@ -40,6 +42,7 @@ class Engine:
                 layer.register_forward_pre_hook(lambda *_: check())
         self.waiting: deque[Job] = deque()
         self._next: Row | None = None
+        self._steps = 0
 
     @property
     def idle(self) -> bool:
@@ -49,6 +52,9 @@ class Engine:
         self._admit()
         if not (rows := self._batch.rows):
             return
+        self._steps += 1
+        if self._hardware.device == "cpu" and self._steps % _STEPS_BETWEEN_RELEASES == 0:
+            release_freed_memory()
         try:
             self._batch.step()
         except (torch.OutOfMemoryError, MemoryError):

@@ -1,6 +1,8 @@
 """What suits this machine: the device, the number type and the sizes of a batch."""
 
+import ctypes
 import os
+import sys
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -53,6 +55,12 @@ def _memory() -> int:
     with suppress(ValueError, OSError):
         total = min(total, int(Path("/sys/fs/cgroup/memory.max").read_text()))
     return total
+
+
+def release_freed_memory() -> None:
+    """glibc keeps the gaps between tensors of ever-changing sizes, which add up to gigabytes in a long run."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 class _PackedLinear(nn.Module):
