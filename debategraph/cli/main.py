@@ -3,6 +3,7 @@
 import argparse
 import gc
 import importlib
+import io
 import os
 import pkgutil
 import sys
@@ -54,6 +55,9 @@ def program() -> int:
     sys.modules["httpx._main"] = None  # type: ignore[assignment]
     # Imports make many objects and little garbage, so the usual threshold collects far too often.
     gc.set_threshold(300_000, 10, 10)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Files and pipes get UTF-8 in any locale. A terminal keeps its own encoding, and escapes what it cannot show.
+        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
     try:
         return main()
     finally:

@@ -1,0 +1,13 @@
+"""The command as a process of its own."""
+
+import os
+import subprocess
+import sys
+
+
+def test_output_is_utf_8_in_any_locale(tmp_path):
+    spec = tmp_path / "spec.yaml"
+    spec.write_text("extends: llm_debate\ndescription: café 答案\n", encoding="utf-8")
+    plain = {**os.environ, "LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
+    command = [sys.executable, "-m", "debategraph", "spec", "show", spec]
+    assert "café 答案" in subprocess.run(command, env=plain, capture_output=True, check=True).stdout.decode()
