@@ -53,7 +53,7 @@ def program() -> int:
     """`main` as a process of its own, which may therefore tune the interpreter."""
     # LangGraph imports httpx, which loads its own command line, with click, rich and pygments, unless that is missing.
     sys.modules["httpx._main"] = None  # type: ignore[assignment]
-    # Imports make many objects and little garbage, so the usual threshold collects far too often.
+    # Imports and debates make many objects and little cyclic garbage, so the usual threshold collects far too often.
     gc.set_threshold(300_000, 10, 10)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Files and pipes get UTF-8 in any locale. A terminal keeps its own encoding, and escapes what it cannot show.

@@ -18,6 +18,9 @@ if TYPE_CHECKING:
 Watch = Callable[["Progress"], None]
 
 _SECONDS_BETWEEN_LOG_LINES = 10
+_DEBATES_BETWEEN_SWEEPS = 500
+"""A finished debate leaves some 30 kB in cycles. The collector's own trigger counts running debates too, which pauses
+a run just as it fills its places."""
 
 
 def describe(progress: "Progress") -> str:
@@ -63,10 +66,18 @@ def carry_out(work: Callable[[Watch], Coroutine[Any, Any, "Progress"]], again: s
         from uvloop import run
 
     gc.freeze()  # what is loaded by now stays, and a sweep through it would hold up the first requests
-    gc.set_threshold(50_000, 3, 3)  # rarely enough to cost little, often enough that memory levels off early
-    line = _ProgressLine()
+    gc.set_threshold(1_000_000)  # only a backstop for the sweeps below
+    line, swept_at = _ProgressLine(), 0
+
+    def watch(progress: "Progress") -> None:
+        nonlocal swept_at
+        line(progress)
+        if abs(progress.done - swept_at) >= _DEBATES_BETWEEN_SWEEPS:
+            swept_at = progress.done
+            gc.collect()
+
     try:
-        progress = run(work(line))
+        progress = run(work(watch))
     except KeyboardInterrupt:
         line.clear()
         print(f"Every reply so far is stored. Go on with: {again}", file=sys.stderr)

@@ -6,7 +6,6 @@ import os
 import socket
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from unittest.mock import patch
 from urllib.parse import urlsplit
 
 from debategraph.errors import InputError, missing_extra
@@ -59,6 +58,8 @@ def connected(address: str) -> Iterator[None]:
 
 
 def _init(address: str) -> None:
+    from unittest.mock import patch
+
     import ray
 
     with ExitStack() as changed:
