@@ -1,5 +1,6 @@
 """Runs on a Ray that is already up."""
 
+import inspect
 import json
 import os
 import sys
@@ -9,7 +10,7 @@ import pytest
 import ray
 
 from debategraph.cli.main import main
-from debategraph.evaluation.runs.cluster import driver, session
+from debategraph.evaluation.runs.cluster import actor, driver, session
 from tests.stores.command import command, exported, reply, run_args, undisturbed
 from tests.stores.postgres import free_port
 from tests.stub_server import StubServer, error
@@ -31,6 +32,10 @@ def test_an_unusable_address_is_refused_before_any_call(tmp_path, address, capsy
         assert call(*run_args(tmp_path, server), "--ray", address.format(port=free_port())) == 2
     said = capsys.readouterr().err
     assert "--ray" in said and "s3cret" not in said and not server.requests
+
+
+def test_the_actor_is_threaded_so_that_a_waiting_collect_delays_no_message():
+    assert inspect.getmembers(actor.DebateWorker, inspect.iscoroutinefunction) == []
 
 
 def test_a_missing_extra_is_named(tmp_path, monkeypatch, capsys):

@@ -4,6 +4,7 @@ import asyncio
 import gc
 import logging
 import threading
+from collections.abc import Callable
 from contextlib import AsyncExitStack, suppress
 from pathlib import Path
 from queue import Empty, SimpleQueue
@@ -29,7 +30,10 @@ class Brief(NamedTuple):
 
 
 class DebateWorker:
-    """A Ray actor. The driver is no actor and cannot be called, so it fetches the worker's messages with `collect`."""
+    """A Ray actor. The driver is no actor and cannot be called, so it fetches the worker's messages with `collect`.
+
+    It must have no async method. Ray would then run all its methods on one thread, where `collect` holds up `deliver`.
+    """
 
     def __init__(self) -> None:
         gc.freeze()
@@ -37,11 +41,7 @@ class DebateWorker:
         loop = asyncio.new_event_loop()
         threading.Thread(target=loop.run_forever, daemon=True).start()
         self._outbox: SimpleQueue[bytes] = SimpleQueue()
-        self._line = Line(self._outbox.put, self._serve, loop)
-        self._roster = DriversRoster()
-        self._worker: Worker | None = None
-        self._held = AsyncExitStack()  # never closed: the process is killed, which loses no reply
-        self._log = DriversLog(self._line)
+        self._line = _Debates(self._outbox.put, loop).line
 
     def deliver(self, messages: list[bytes]) -> None:
         self._line.receive(messages)
@@ -55,14 +55,25 @@ class DebateWorker:
                 messages.append(self._outbox.get_nowait())
         return messages
 
+
+class _Debates:
+    """Answers the driver's requests."""
+
+    def __init__(self, send: Callable[[bytes], None], loop: asyncio.AbstractEventLoop) -> None:
+        self.line = Line(send, self._serve, loop)
+        self._roster = DriversRoster()
+        self._worker: Worker | None = None
+        self._held = AsyncExitStack()  # never closed: the process is killed, which loses no reply
+        self._log = DriversLog(self.line)
+
     async def _serve(self, name: str, *args: Any) -> Any:
         return await getattr(self, f"_{name}")(*args)
 
     async def _prepare(self, brief: Brief) -> None:
         self._roster.infos.update(brief.infos)
         if self._worker is None:
-            run = await asyncio.to_thread(Run, Path(), DriversStore(self._line))
-            self._worker = Worker(run, self._roster, DriversCaller(self._line))
+            run = await asyncio.to_thread(Run, Path(), DriversStore(self.line))
+            self._worker = Worker(run, self._roster, DriversCaller(self.line))
             await self._held.enter_async_context(self._worker.checkpointing())
         self._worker.run.plan = brief.plan
         logger = logging.getLogger("debategraph")
