@@ -18,7 +18,6 @@ from debategraph.graphs.registry import builtin_names, default_prompts, flow_of
 from debategraph.graphs.rules import checked
 from debategraph.graphs.spec import Spec
 from debategraph.graphs.team import Cast, Team
-from debategraph.nodes.confidence import FROM_TOKENS
 from debategraph.nodes.rounds import DebateGraph
 from debategraph.state import Question
 
@@ -118,10 +117,6 @@ class Method:
     def model_names(self) -> list[str]:
         """The models that seats and roles name."""
         return list(dict.fromkeys(seat.model for seat in self.spec.all_seats() if seat.model))
-
-    @property
-    def needs_logprobs(self) -> bool:
-        return self.spec.gate is not None and self.spec.gate.confidence in FROM_TOKENS
 
     @property
     def debates(self) -> bool:
