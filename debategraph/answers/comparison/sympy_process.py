@@ -10,10 +10,13 @@ import random
 import re
 import signal
 import sys
+from fractions import Fraction
+from functools import cache, partial
 from typing import Any
 
+from debategraph.answers.comparison import arithmetic
+
 POINTS = 8
-DIGITS = 70
 
 
 def _only_numerals(text: str, *_: object, **__: object) -> Any:
@@ -34,38 +37,55 @@ def _parse(latex: str) -> Any:
     return parsed.xreplace({symbol: sympy.I for symbol in parsed.free_symbols if symbol.name == "i"})
 
 
-def _sample(name: str, point: int, whole: bool) -> Any:
+@cache
+def _sample(name: str, point: int) -> Fraction:
     """A variable's value, the same in every expression. Counters are whole, and the last point is negative."""
-    import sympy
+    if name in ("n", "m", "k"):
+        return Fraction(random.Random(name).sample(range(2, 2 + POINTS), POINTS)[point] + 7 * (name == "n"))
+    return Fraction(random.Random(f"{name} {point}").randrange(30, 700), 101) * (-1 if point == POINTS - 1 else 1)
 
-    draw = random.Random(f"{name} {point}")
-    if whole:
-        return sympy.Integer(random.Random(name).sample(range(2, 2 + POINTS), POINTS)[point] + 7 * (name == "n"))
-    return sympy.Rational(draw.randrange(30, 700), 101) * (-1 if point == POINTS - 1 else 1)
+
+def _exact(value: Any) -> list[str]:
+    return ["exact", hex(value.numerator), hex(value.denominator)]
 
 
 def _value(expression: Any, point: int) -> list[str] | None:
-    at = {s: _sample(s.name, point, s.name in ("n", "m", "k")) for s in expression.free_symbols}
-    value = expression.subs(at).doit()
+    import sympy
+
+    value = expression.subs({s: sympy.Rational(_sample(s.name, point)) for s in expression.free_symbols}).doit()
     if value.is_Rational and max(abs(value.p), value.q).bit_length() < 200_000:
-        return ["exact", hex(value.p), hex(value.q)]
-    parts = value.evalf(DIGITS).as_real_imag()
+        return _exact(value)
+    parts = value.evalf(arithmetic.DIGITS).as_real_imag()
     if not all(part.is_Number and part.is_finite for part in parts):
         return None
     # A sum that cancels to nothing comes back as a tiny number with no correct digit.
     return ["near", *(str(part) if part.is_Float and part._prec > 100 else "0" for part in parts)]
 
 
-def _values(latex: str) -> dict[str, Any] | None:
+def by_sympy(latex: str) -> tuple[list[list[str] | None], bool]:
+    """The values at each point, or at one for a constant, and whether an absolute value is taken."""
     import sympy
 
     expression = _parse(latex)
     if not isinstance(expression, sympy.Expr) or expression.is_Matrix:
-        return {"values": [], "signed": False}
-    count = POINTS if expression.free_symbols else 1
-    values = [_value(expression, point) for point in range(count)] * (POINTS // count)
-    signed = expression.has(sympy.Abs) or bool(re.search(r"\\sqrt\{[^{}]*\^", latex))
-    return {"values": values, "signed": signed}
+        return [], False
+    points = range(POINTS if expression.free_symbols else 1)
+    return [_value(expression, point) for point in points], expression.has(sympy.Abs)
+
+
+def by_arithmetic(latex: str) -> tuple[list[list[str] | None], bool]:
+    points = range(POINTS if re.search("[a-zA-Z]", re.sub(r"\\[a-z]+|[ei]", "", latex)) else 1)
+    values = (arithmetic.evaluate(latex, partial(_sample, point=point)) for point in points)
+    return [_exact(one) if isinstance(one, Fraction) else ["near", *arithmetic.parts(one)] for one in values], False
+
+
+def _values(latex: str) -> dict[str, Any]:
+    try:
+        values, signed = by_arithmetic(latex)
+    except arithmetic.NotPlain:
+        values, signed = by_sympy(latex)
+    signed = bool(values) and (signed or bool(re.search(r"\\sqrt\{[^{}]*\^", latex)))
+    return {"values": values * POINTS if len(values) == 1 else values, "signed": signed}
 
 
 def _answer(request: list[str]) -> object:
@@ -90,7 +110,7 @@ def main(seconds: float) -> None:
     import sympy.parsing.sympy_parser
 
     sympy.parsing.sympy_parser.parse_expr = math_verify.parser.parse_expr = _only_numerals
-    _answer([r"\frac{\sqrt{x}+1}{2}"])  # the parser builds its tables on first use
+    by_sympy(r"\frac{\sqrt{x}+1}{2}")  # the parser builds its tables on first use
     with contextlib.suppress(ImportError, ValueError, OSError):
         import resource
 
