@@ -8,7 +8,7 @@ from typing import Any
 from debategraph.state import Call
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)  # a frozen one takes several times as long to make
 class Reply:
     text: str
     """What the model said, without its thinking where that can be told apart."""

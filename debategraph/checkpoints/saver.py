@@ -24,7 +24,7 @@ from debategraph.errors import StoreError
 LAG = 0.5
 """The seconds for which a checkpoint may be in memory only, while few debates run."""
 
-_MOST_THREADS_A_PASS = 32
+_MOST_THREADS_A_PASS = 8
 _ADDRESS = ("thread_id", "checkpoint_ns", "checkpoint_id")
 _Writes = Sequence[tuple[str, Any]]
 

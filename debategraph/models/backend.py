@@ -98,7 +98,7 @@ class Origin(NamedTuple):
     repeats: int = 1
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)  # a frozen one takes several times as long to make
 class Request:
     """One completion to ask for. A setting that is None is left to the model."""
 

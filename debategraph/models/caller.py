@@ -2,12 +2,10 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
-from contextlib import AbstractAsyncContextManager, AsyncExitStack
 from dataclasses import replace
 from functools import partial
-from typing import Any
 from weakref import WeakValueDictionary
 
 from langchain_core.runnables import RunnableConfig
@@ -23,7 +21,7 @@ from debategraph.models.budget import Budget
 from debategraph.models.ledger import SeatLedger
 from debategraph.models.limits import ResizableSemaphore
 from debategraph.models.meter import BudgetMeter
-from debategraph.text import without_surrogates
+from debategraph.text import storable_text
 
 BUDGET_KEY = "debate_budget"
 """Under this key of a config's `configurable`, a `Budget` limits one debate, besides any that the caller has."""
@@ -46,7 +44,7 @@ class Caller:
         store: Store | None = None,
         *,
         cache: Store | None = None,
-        places: AbstractAsyncContextManager[Any] | None = None,
+        places: ResizableSemaphore | None = None,
         budget: Budget | None = None,
         finishes_calls: bool = True,
     ) -> None:
@@ -61,7 +59,6 @@ class Caller:
         self.calls = 0
         self._unstored: dict[str, Callable[[], Reply]] = {}
         self._inner_models: set[str] = set()
-        self._turnstile = ResizableSemaphore(1)
         self._recent_images: deque[Image] = deque(maxlen=64)
         self.after_fork()
         reset_after_fork(self)
@@ -73,39 +70,36 @@ class Caller:
 
     async def call(self, key: str, backend: Backend, request: Request, config: RunnableConfig | None) -> Reply:
         if self.store is None:
-            async with AsyncExitStack() as held:
-                return await self._send(
-                    key, backend, request, config, await self._admit(held, backend, request, config)
-                )
+            meter = await self._admit(backend, request, config)
+            try:
+                return await self._send(key, backend, request, config, meter)
+            finally:
+                self._leave(meter)
         mine: list[Future[None]] = []
         while (waiters := self._flights.setdefault(key, mine)) is not mine:
             landed: Future[None] = Future()
             waiters.append(landed)
             if self._flights.get(key) is waiters:  # or it has just landed, in another thread
                 await asyncio.wrap_future(landed)
-        async with AsyncExitStack() as held:
-            held.callback(self._land, key)
+        sent = None
+        try:
             if stored := await self._stored(self.store, key, backend, request):
                 return stored
-            meter = await self._admit(held, backend, request, config)
+            meter = await self._admit(backend, request, config)
             # From here the call is paid for. It is stored even if its debate is cancelled by a sibling's failure.
-            sent = asyncio.create_task(
-                _holding(held.pop_all(), partial(self._send, key, backend, request, config, meter))
-            )
+            sent = asyncio.create_task(self._send(key, backend, request, config, meter))
+        finally:
+            if sent is None:
+                self._land(key)
         self._sent.add(sent)
-        sent.add_done_callback(self._forget)
+        sent.add_done_callback(partial(self._ended, key, meter))
         try:
-            reply = await asyncio.shield(sent)
+            return await asyncio.shield(sent)
         except asyncio.CancelledError:
             clock = (config or {}).get("configurable", {}).get(DEADLINE_KEY)
             if not self.finishes_calls or (clock and clock.expired()):
                 sent.cancel()  # or it would hold its place against later debates
             raise
-        # Replies come in bursts. Handing them to their graphs one at a time keeps each pass of the event loop short,
-        # so the places that they freed are filled first, and the graphs' work is done while the server is busy.
-        async with self._turnstile:
-            await asyncio.sleep(0)
-        return reply
 
     async def drain(self, *, cancel: bool = False) -> None:
         """Waits until the calls in flight are stored, or gives them up."""
@@ -119,7 +113,9 @@ class Caller:
             if waiter.set_running_or_notify_cancel():
                 waiter.set_result(None)
 
-    def _forget(self, sent: asyncio.Task[Reply]) -> None:
+    def _ended(self, key: str, meter: BudgetMeter, sent: asyncio.Task[Reply]) -> None:
+        self._leave(meter)
+        self._land(key)
         self._sent.discard(sent)
         if not sent.cancelled():
             sent.exception()  # marks it as seen, for when no debate is left to hear of it
@@ -134,16 +130,22 @@ class Caller:
             return await store.off_loop(store.put_call, key, backend.info.label, reply, prompt, paid=False)
         return None
 
-    async def _admit(
-        self, held: AsyncExitStack, backend: Backend, request: Request, config: RunnableConfig | None
-    ) -> BudgetMeter:
-        """Takes a place and reserves the budgets, until `held` closes."""
-        if self.places:
-            await held.enter_async_context(self.places)
+    async def _admit(self, backend: Backend, request: Request, config: RunnableConfig | None) -> BudgetMeter:
+        """Takes a place and reserves the budgets, until `_leave`."""
         meter = self._meter(config, backend, request)
-        held.callback(meter.settle)
-        await meter.reserve()
+        if self.places:
+            await self.places.acquire()
+        try:
+            await meter.reserve()
+        except BaseException:
+            self._leave(meter)
+            raise
         return meter
+
+    def _leave(self, meter: BudgetMeter) -> None:
+        meter.settle()
+        if self.places:
+            self.places.release()
 
     def _meter(self, config: RunnableConfig | None, backend: Backend, request: Request) -> BudgetMeter:
         budgets = filter(None, ((config or {}).get("configurable", {}).get(BUDGET_KEY), self.budget))
@@ -225,11 +227,6 @@ class Caller:
         )
 
 
-async def _holding(held: AsyncExitStack, send: Callable[[], Awaitable[Reply]]) -> Reply:
-    async with held:
-        return await send()
-
-
 def _tokens_to_charge(backend: Backend, request: Request, reply: Reply) -> tuple[int, int]:
     """The model's own counts, and an upper bound for any that it left out."""
     sent, received = reply.input_tokens, reply.output_tokens
@@ -245,11 +242,8 @@ def _tokens_to_charge(backend: Backend, request: Request, reply: Reply) -> tuple
 def _storable(reply: Reply) -> Reply:
     """Replaces what a database or a checkpoint would alter, so that a prompt is the same after a resume."""
 
-    def clean(text: str) -> str:
-        return without_surrogates(text).replace("\0", "\ufffd")
-
-    logprobs = reply.logprobs and [(clean(token), logprob) for token, logprob in reply.logprobs]
-    text, reasoning, seconds = clean(reply.text), clean(reply.reasoning), round(reply.seconds, 3)
+    logprobs = reply.logprobs and [(storable_text(token), logprob) for token, logprob in reply.logprobs]
+    text, reasoning, seconds = storable_text(reply.text), storable_text(reply.reasoning), round(reply.seconds, 3)
     if (text, reasoning, logprobs, seconds) == (reply.text, reply.reasoning, reply.logprobs, reply.seconds):
         return reply
     return replace(reply, text=text, reasoning=reasoning, logprobs=logprobs, seconds=seconds)

@@ -70,10 +70,10 @@ class Endpoint:
                 self._prompt_tokens = {}
             self._prompt_tokens[hash(texts)] = tokens
         before = self._prompt_tokens.get(hash(texts[:-2]))
-        if before is not None and tokens - before < _fewest_tokens(texts[-2:]) // 2 - 20:
+        added = None if before is None else tokens - before
+        if added is not None and _are_few(added, texts[-2:]) and added < _fewest_tokens(texts[-2:]) // 2 - 20:
             return True
-        # Text has a word for every two characters at most, so most prompts need no counting.
-        if tokens * 2 > sum(map(len, texts)):
+        if not _are_few(tokens, texts):
             return False
         fewest = _fewest_tokens(texts)
         return fewest > 2 * _SMALLEST_WINDOW and tokens < 0.7 * fewest
@@ -103,6 +103,11 @@ _WARNINGS = {
         "Raise its context window (OLLAMA_CONTEXT_LENGTH on Ollama)."
     ),
 }
+
+
+def _are_few(tokens: int, texts: Sequence[str]) -> bool:
+    """A token is about four characters, so most prompts need no count of their words."""
+    return 6 * tokens < sum(map(len, texts))
 
 
 def _fewest_tokens(texts: Sequence[str]) -> int:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import AsyncIterable, Awaitable, Callable
-from contextlib import AsyncExitStack
 from typing import Any
 
 from debategraph.models.http.faults import Fault, Kind
@@ -34,14 +33,12 @@ async def read_body(chunks: AsyncIterable[bytes], on_token: OnToken | None = Non
     pending, size, lines = bytearray(), 0, 0
     stream: _Stream | None = None
     sniffing, large = True, False
-    async with AsyncExitStack() as held:
-        held.callback(pending.clear)  # or the traceback of an error would keep it
+    try:
         async for chunk in chunks:
             size += len(chunk)
             pending += chunk if pending or not sniffing else chunk.lstrip()
             if sniffing and _STREAM_START.match(pending):
                 stream, chunk = _Stream(on_token, cap), bytes(pending)
-                held.callback(stream.clear)
             sniffing = sniffing and not stream and len(pending) < 16
             if stream and (ends := chunk.count(b"\n")):
                 _within(lines := lines + ends, MAX_STREAM_LINES, f"{MAX_STREAM_LINES:,} lines")
@@ -51,14 +48,20 @@ async def read_body(chunks: AsyncIterable[bytes], on_token: OnToken | None = Non
             _within(kept, MAX_REPLY_BYTES, f"{MAX_REPLY_BYTES >> 20} MB")
             _within(size, MAX_STREAM_BYTES, f"{MAX_STREAM_BYTES >> 20} MB of events")
             if kept > _LARGE and not large:
+                await _large_replies.acquire()
                 large = True
-                await held.enter_async_context(_large_replies)
         if stream:
             pending += b"\n"
             await stream.take_lines(pending)
             return stream.completion()
         data = bytes(pending).rstrip()
         return _decoded(data.removesuffix(_DONE).rstrip().removesuffix(b"data:") if data.endswith(_DONE) else data)
+    finally:
+        pending.clear()  # or the traceback of an error would keep it
+        if stream:
+            stream.clear()
+        if large:
+            _large_replies.release()
 
 
 def _within(amount: int, limit: int, stated: str) -> None:
