@@ -40,7 +40,7 @@ def evaluate(latex: str, variable: Callable[[str], Fraction]) -> Value:
         value = reader.sum()
     except (ArithmeticError, ValueError, RecursionError):
         raise NotPlain from None
-    if reader.tokens:
+    if reader.tokens or not (isinstance(value, Fraction) or abs(value) < _SMALL**-3):  # sympy may keep it exact
         raise NotPlain
     return value
 
