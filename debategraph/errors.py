@@ -56,6 +56,14 @@ class StoreError(RunStopped):
     """The store cannot be read or written: a full disk, a damaged file or a lost database."""
 
 
+def causes_of(error: BaseException) -> list[BaseException]:
+    """The error, then what it was raised from, and so on."""
+    chain = [error]
+    while (cause := chain[-1].__cause__) and cause not in chain:
+        chain.append(cause)
+    return chain
+
+
 def suggest(word: str, known: Iterable[str]) -> str:
     """The end of an error about an unknown name: the nearest known one, then all of them."""
     names = sorted(known)

@@ -4,9 +4,11 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from itertools import islice, product
 from string import ascii_uppercase
-from typing import Annotated, Any, Literal, NotRequired
+from typing import Annotated, Any, Literal, NotRequired, cast, get_args
 
 from typing_extensions import TypedDict
+
+from debategraph.errors import InputError, suggest
 
 AnswerKind = Literal["choice", "number", "math", "boolean", "text", "open"]
 """`text` is a short phrase. `open` has no short answer (an essay, a translation, a plan), so it cannot be voted on."""
@@ -253,6 +255,11 @@ def merge_turns(old: list[Turn], new: list[Turn]) -> list[Turn]:
     return sorted(merged.values(), key=lambda turn: (turn["at"], turn["seat"], turn["speaker"], turn["step"]))
 
 
+def last_turns(turns: Iterable[Turn]) -> list[Turn]:
+    """Each debater's last one, even if its call failed."""
+    return list({turn["speaker"]: turn for turn in turns if turn["role"] == DEBATER}.values())
+
+
 def merge_notes(old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
     return {**old, **new}
 
@@ -331,6 +338,17 @@ def option_letters(count: int) -> tuple[str, ...]:
 
 def options_by_letter(choices: Sequence[str]) -> dict[str, str]:
     return dict(zip(option_letters(len(choices)), choices, strict=False))
+
+
+def kind_of(question: Question) -> AnswerKind | None:
+    return question.get("kind") or ("choice" if question.get("choices") else None)
+
+
+def answer_kind(name: object, error: type[InputError] = InputError) -> AnswerKind:
+    """The kind that a user named."""
+    if name not in get_args(AnswerKind):
+        raise error(f"{str(name)!r:.60} is not a kind of answer. {suggest(str(name), get_args(AnswerKind))}")
+    return cast(AnswerKind, name)
 
 
 def source_heading(source: Source) -> str:

@@ -1,16 +1,15 @@
 """The tables of a run, in the SQL that SQLite and PostgreSQL share. docs/stored-format.md describes them."""
 
 import asyncio
-import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
-from hashlib import blake2b
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
 import orjson
 
 from debategraph.checkpoints import prompts, transcripts
+from debategraph.checkpoints.prompt_texts import PromptTexts
 from debategraph.checkpoints.records import Grade, Job, Result, Spent, is_correct
 from debategraph.checkpoints.reply import Reply, vectors_hash
 from debategraph.errors import InputError, StoreError
@@ -51,7 +50,6 @@ FORMAT_VERSION = len(MIGRATIONS)
 PAGE = 200
 """How many rows one query names, which bounds memory and stays under every database's limit on parameters."""
 
-_MOST_RECENT_CHARACTERS = 4_000_000
 _JOB = "dataset, item, method, model, repeat"
 _CALL = "key, model, input_tokens, output_tokens, seconds, text"
 _IS_JOB = "dataset = ? AND item = ? AND method = ? AND model = ? AND repeat = ?"
@@ -73,7 +71,7 @@ def _json(value: object) -> str:
     return orjson.dumps(value, option=orjson.OPT_NON_STR_KEYS | orjson.OPT_SERIALIZE_NUMPY).decode()
 
 
-def _marks(values: Sequence[object]) -> str:
+def placeholders(values: Sequence[object]) -> str:
     return ", ".join("?" * len(values))
 
 
@@ -91,9 +89,7 @@ class Store(ABC):
     """The SQL for a count of this name in a call's `extra`."""
 
     def __init__(self) -> None:
-        self._recent_texts: dict[str, str] = {}
-        """The keys of the latest replies and of texts that prompts quoted. They spare most calls a second query."""
-        self._recent_characters = 0
+        self.prompt_texts = PromptTexts(self.query)
 
     @abstractmethod
     def query(self, sql: str, values: Sequence[object] = ()) -> list[Row]:
@@ -211,12 +207,12 @@ class Store(ABC):
             extra["vectors"] = vectors_hash(reply.vectors)
             self.query("INSERT INTO vectors VALUES (?, ?) ON CONFLICT DO NOTHING", [extra["vectors"], reply.vectors])
         row = [key, model, int(paid), reply.input_tokens, reply.output_tokens, assumed_tokens or None, reply.seconds]
-        row += [reply.text, _json(extra) if extra else None, prompt and self._put_prompt(*prompt)]
-        added = self.query(f"INSERT INTO calls VALUES ({_marks(row)}) ON CONFLICT DO NOTHING RETURNING 1", row)
+        row += [reply.text, _json(extra) if extra else None, prompt and self.prompt_texts.put(*prompt)]
+        added = self.query(f"INSERT INTO calls VALUES ({placeholders(row)}) ON CONFLICT DO NOTHING RETURNING 1", row)
         if not added:
             return self.call(key) or reply
         if prompt:
-            self._remember(reply.text, key)
+            self.prompt_texts.remember(reply.text, key)
         return reply
 
     def put_unanswered(self, model: str, assumed_tokens: int) -> None:
@@ -232,43 +228,10 @@ class Store(ABC):
         rows = self.query("SELECT key, value FROM meta WHERE key LIKE ?", [f"{_INNER_MODEL}%"])
         return {key.removeprefix(_INNER_MODEL): self._loaded(price) for key, price in rows}
 
-    def _put_prompt(self, messages: Sequence[Mapping[str, Any]], quotes: prompts.Quotes) -> str:
-        return " ".join(self._key_of(text, quotes.get(text)) for text in prompts.pack(messages, quotes))
-
-    def _key_of(self, text: str, call: str | None) -> str:
-        """Stores a text, unless it is the reply of that call."""
-        if not (key := self._recent_texts.get(text)):
-            if call and self.query("SELECT text FROM calls WHERE key = ?", [call]) == [(text,)]:
-                key = call
-            else:
-                data = text.encode()
-                row = [key := blake2b(data, digest_size=10).hexdigest(), zlib.compress(data)]
-                self.query("INSERT INTO prompt_texts VALUES (?, ?) ON CONFLICT DO NOTHING", row)
-            self._remember(text, key)
-        return key
-
-    def _remember(self, text: str, key: str) -> None:
-        self._recent_characters += len(text) + 100  # an entry's own size
-        if self._recent_characters > _MOST_RECENT_CHARACTERS:
-            self._recent_texts, self._recent_characters = {}, len(text)
-        self._recent_texts[text] = key
-
-    def forget_texts(self) -> None:
-        """Call it after a transaction with `put_call` was undone, since that may have undone its texts too."""
-        self._recent_texts, self._recent_characters = {}, 0
-
     def prompt(self, key: str) -> list[dict[str, Any]] | None:
         """The messages of a call. None where they were not recorded."""
         rows = self.query("SELECT prompt FROM calls WHERE key = ?", [key])
-        texts = []
-        for part in rows[0][0].split() if rows and rows[0][0] else ():
-            if own := self.query("SELECT text FROM prompt_texts WHERE key = ?", [part]):
-                texts.append(zlib.decompress(own[0][0]).decode())
-            elif reply := self.call(part):
-                texts.append(reply.text)
-            else:
-                return None
-        return prompts.unpack(*texts) if texts else None
+        return self.prompt_texts.get(rows[0][0]) if rows and rows[0][0] else None
 
     def call(self, key: str) -> Reply | None:
         rows = self.query("SELECT text, input_tokens, output_tokens, seconds, extra FROM calls WHERE key = ?", [key])
@@ -309,7 +272,7 @@ class Store(ABC):
         found: dict[str, transcripts.StoredCall] = {}
         for start in range(0, len(wanted), PAGE):
             page = wanted[start : start + PAGE]
-            sql = f"SELECT {_CALL}, {', '.join(self._detail_columns())} FROM calls WHERE key IN ({_marks(page)})"
+            sql = f"SELECT {_CALL}, {', '.join(self._detail_columns())} FROM calls WHERE key IN ({placeholders(page)})"
             for key, model, sent, received, seconds, text, *details in self.query(sql, page):
                 call = Call(key=key, model=model, input_tokens=sent, output_tokens=received, seconds=seconds)
                 found[key] = with_token_details(call, *details), text
@@ -335,7 +298,7 @@ class Store(ABC):
         row = [*result.job, *values.values()]
         updates = ", ".join(f"{name} = excluded.{name}" for name in values)
         self.query(
-            f"INSERT INTO results ({_JOB}, {', '.join(values)}) VALUES ({_marks(row)})"
+            f"INSERT INTO results ({_JOB}, {', '.join(values)}) VALUES ({placeholders(row)})"
             f" ON CONFLICT ({_JOB}) DO UPDATE SET {updates} WHERE results.status = 'failed'",
             row,
         )
@@ -343,7 +306,7 @@ class Store(ABC):
     def _recent_reply(self, turn: Turn) -> str | None:
         """The key of the turn's last call, if its reply is known to be stored and to be the turn's text."""
         key = turn["calls"][-1]["key"] if turn["calls"] else None
-        return key if self._recent_texts.get(turn["text"]) == key else None
+        return key if self.prompt_texts.recent_key(turn["text"]) == key else None
 
     def put_grade(self, job: Job, grade: Grade) -> None:
         row = [_flag(is_correct(grade)), _json(grade), *job]
@@ -370,7 +333,7 @@ class Store(ABC):
     def results(self, dataset: str, items: Sequence[str]) -> list[Result]:
         """Every result for these items, which number at most `PAGE`, in no set order."""
         rows = self.query(
-            f"SELECT {_JOB}, error, grade, verdict FROM results WHERE dataset = ? AND item IN ({_marks(items)})",
+            f"SELECT {_JOB}, error, grade, verdict FROM results WHERE dataset = ? AND item IN ({placeholders(items)})",
             [dataset, *items],
         )
         packed = [self._loaded(row[-1]) for row in rows]
@@ -389,7 +352,8 @@ class Store(ABC):
     def done(self, dataset: str, items: Sequence[str]) -> dict[Job, bool | None]:
         """The finished debates of these items, which number at most `PAGE`, and whether each was right."""
         rows = self.query(
-            f"SELECT {_JOB}, correct FROM results WHERE status = 'done' AND dataset = ? AND item IN ({_marks(items)})",
+            f"SELECT {_JOB}, correct FROM results WHERE status = 'done'"
+            f" AND dataset = ? AND item IN ({placeholders(items)})",
             [dataset, *items],
         )
         return {Job(*job): None if correct is None else bool(correct) for *job, correct in rows}
@@ -398,7 +362,7 @@ class Store(ABC):
         """The grades of these items, which number at most `PAGE`, that say neither right nor wrong."""
         rows = self.query(
             f"SELECT {_JOB}, grade FROM results"
-            f" WHERE correct IS NULL AND grade IS NOT NULL AND dataset = ? AND item IN ({_marks(items)})",
+            f" WHERE correct IS NULL AND grade IS NOT NULL AND dataset = ? AND item IN ({placeholders(items)})",
             [dataset, *items],
         )
         return {Job(*job): self._loaded(grade) for *job, grade in rows}

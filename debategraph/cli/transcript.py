@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from textwrap import indent
 from typing import Any
 
-from debategraph.text import printable
+from debategraph.text import plural, printable
 
 PromptOf = Callable[[str], list[dict[str, Any]] | None]
 """Gives the messages of the call with this key, or None where they were not recorded."""
@@ -79,7 +79,7 @@ def print_verdict(
         style = _OUTCOME_STYLES.get(grade["outcome"], "bold yellow")
         print_styled(f"Grade: {grade['outcome'].replace('_', ' ')} ({grade['by']}: {grade['reason']})", style)
     sent, received = ("unknown" if n is None else f"{n:,}" for n in (row["input_tokens"], row["output_tokens"]))
-    spent = f"{row['calls']:,} call{'s' * (row['calls'] != 1)}, {sent} input and {received} output tokens"
+    spent = f"{plural(row['calls'], 'call')}, {sent} input and {received} output tokens"
     print_styled(f"Cost: {spent}, {row['seconds']:.1f} s" + (f", ${dollars:.4f}" if dollars else ""), "dim")
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from debategraph.answers import Check, check
 from debategraph.data.table import as_text, column_key
 from debategraph.errors import DataError, suggest
 from debategraph.images import Image
@@ -27,7 +28,13 @@ class Item:
     reference: dict[str, Any] = field(default_factory=dict)
     """What a scorer needs, for a task with no single gold. No debate sees it."""
     columns: dict[str, Any] = field(default_factory=dict)
-    """The row's cells as JSON values, by their columns' names as written. Images are left out. No debate sees it."""
+    """The row's cells as JSON values, by name and without images. A debate sees only those that its method names."""
+
+
+def check_reply(item: Item, reply: str, *, cut_off: bool = False) -> Check:
+    """Grades a reply by rule, against all the forms of the item's gold and with its rounding."""
+    leeway: Any = {"also": item.also, "precision": item.precision, "tolerance": item.tolerance}
+    return check(reply, item.gold or "", item.question, cut_off=cut_off, **leeway)
 
 
 def question_with_columns(item: Item, names: Iterable[str]) -> Question:

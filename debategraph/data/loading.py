@@ -30,7 +30,7 @@ from debategraph.data.table import (
 )
 from debategraph.data.user_tables import user_entries
 from debategraph.errors import DataError, suggest
-from debategraph.text import without_surrogates
+from debategraph.text import plural, without_surrogates
 
 _DEFAULTS = DataOptions()
 _LONGEST_PATH = 1000
@@ -242,7 +242,7 @@ def _summary(items: Sequence[Item], rows: int, options: DataOptions) -> str:
     of = f" of {rows:,} rows" + f" ({how[options.sample]})" * limited if len(items) < rows else ""
     kinds = Counter(item.question.get("kind", "unknown") for item in items)
     said = ", ".join(f"{kind} ({count:,})" if len(kinds) > 1 else kind for kind, count in kinds.most_common())
-    return f"{len(items):,} item{'s' * (len(items) != 1)}{of}. Answer kind: {said}."
+    return f"{plural(len(items), 'item')}{of}. Answer kind: {said}."
 
 
 def _remarks(rows: Sequence[Row]) -> list[str]:

@@ -1,6 +1,6 @@
 """The questions of a file of recorded replies, which may have a line for each question and model."""
 
-from typing import cast, get_args
+from typing import cast
 
 from debategraph.answers import guess_kind
 from debategraph.data.columns import NAMES
@@ -8,9 +8,9 @@ from debategraph.data.items import Item
 from debategraph.data.options import DataOptions
 from debategraph.data.source import Entry
 from debategraph.data.table import Row, Table, as_text, map_rows
-from debategraph.errors import DataError, suggest
+from debategraph.errors import DataError
 from debategraph.models.recordings import stand_in_text
-from debategraph.state import AnswerKind, Question
+from debategraph.state import Question, answer_kind
 
 
 def is_recorded(table: Table) -> bool:
@@ -42,9 +42,7 @@ def _item(row: Row, options: DataOptions) -> Item:
         question.update({"kind": "choice", "choices": [as_text(choice, "choices") for choice in choices]})
     elif kind == "choice":
         raise DataError("The row has no options. Give it a list of `choices`.")
-    elif kind in get_args(AnswerKind):
-        question["kind"] = cast(AnswerKind, kind)
     elif kind:
-        raise DataError(f"{kind!r} is not a kind of answer. {suggest(kind, get_args(AnswerKind))}")
+        question["kind"] = answer_kind(kind, DataError)
     also = [source] if (source := row.optional("gold_source")) and source != gold else []
     return Item(row.id("id"), question, gold, also, tags=row.tags(*NAMES["tags"]))

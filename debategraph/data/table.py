@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from debategraph.errors import DataError
-from debategraph.text import without_surrogates
+from debategraph.text import plural, without_surrogates
 
 T = TypeVar("T")
 
@@ -227,7 +227,7 @@ def describe_rows(rows: Sequence[Row]) -> str:
     """Such as "2 rows (line 4, line 9)"."""
     one_file = len({row.origin.label for row in rows}) == 1
     where = listing((f"{row.origin.unit} {row.number}" if one_file else row.place for row in rows), 5)
-    return f"{len(rows):,} row{'s' * (len(rows) != 1)} ({where})"
+    return f"{plural(len(rows), 'row')} ({where})"
 
 
 def error_at(row: Row, error: DataError | str) -> DataError:

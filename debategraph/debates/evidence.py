@@ -16,7 +16,7 @@ from debategraph.errors import CallError, InputError, suggest
 from debategraph.models.bridge import on_bridge
 from debategraph.models.http.address import redact
 from debategraph.state import Question, Source, source_heading, source_text
-from debategraph.text import without_surrogates
+from debategraph.text import storable_text
 
 Supply: TypeAlias = Document | Runnable[str, Any] | Sequence[Document | Runnable[str, Any]]
 EvidenceLike: TypeAlias = Supply | Mapping[str, Supply]
@@ -135,24 +135,20 @@ def _entry(document: object, where: str) -> _Entry:
             f"{where} a {type(document).__name__}. Evidence is a list of LangChain Documents, such as "
             "[Document(text)] or a loader's load(), or a retriever, such as a vector store's as_retriever()."
         )
-    name = document.id and _clean(document.id)
+    name = document.id and storable_text(document.id)
     try:
         metadata = orjson.dumps(_plain(document.metadata), option=orjson.OPT_SERIALIZE_NUMPY, default=str)
     except (orjson.JSONEncodeError, RecursionError) as error:
         raise InputError(f"{where} a Document whose metadata cannot be stored ({error}). Simplify it.") from None
-    return _Entry(name or None, _clean(document.page_content).strip(), metadata)
+    return _Entry(name or None, storable_text(document.page_content).strip(), metadata)
 
 
 def _plain(value: object) -> object:
     if isinstance(value, Mapping):
-        return {_clean(str(key)): _plain(each) for key, each in value.items()}
+        return {storable_text(str(key)): _plain(each) for key, each in value.items()}
     if isinstance(value, list | tuple):
         return [_plain(each) for each in value]
-    return _clean(value) if isinstance(value, str) else value
-
-
-def _clean(text: str) -> str:
-    return without_surrogates(text).replace("\0", "\ufffd")
+    return storable_text(value) if isinstance(value, str) else value
 
 
 def _check_size(entries: Collection[_Entry]) -> None:

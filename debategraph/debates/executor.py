@@ -20,6 +20,7 @@ from debategraph.debates.progress import DebateProgress
 from debategraph.debates.settings import DebateSettings
 from debategraph.errors import BudgetExceeded, NoQuorum, NoVerdict, TopologyError
 from debategraph.graphs.briefing import SeatBriefing
+from debategraph.graphs.cast import Cast
 from debategraph.graphs.method import Graph, Method
 from debategraph.graphs.spec import Seat
 from debategraph.models.budget import DebateBudget, Limits
@@ -35,7 +36,7 @@ from debategraph.nodes.staging import STAGE_KEY
 from debategraph.nodes.turn import LISTENER_KEY, SPARE_KEY, number_samples
 from debategraph.nodes.typed_reply import SCHEMA_KEY
 from debategraph.nodes.typed_verdict import accepted
-from debategraph.state import DEBATER, Question, Turn, Verdict, turn_id
+from debategraph.state import DEBATER, Question, Turn, Verdict, last_turns, turn_id
 
 OnTurn = Callable[[Turn], None]
 
@@ -49,6 +50,10 @@ def _speakers(graph: Any) -> list[Agent]:
     nodes = langgraph_internals.runnables(graph).values()
     agents = {node.speaker.name: node.speaker for node in nodes if isinstance(node, Node) and node.speaker}
     return sorted(agents.values(), key=lambda agent: agent.seat)
+
+
+def _debaters_first(cast: Cast) -> list[Agent]:
+    return [agent for _, agent in sorted(cast.seated.values(), key=lambda pair: pair[0] != DEBATER)]
 
 
 def _is_leaf(node: object) -> bool:
@@ -86,20 +91,16 @@ class Executor:
         self.schema = schema or method.schema
         if self.schema:
             self.graph = self.graph.with_config(configurable={SCHEMA_KEY: self.schema})
-        seated = sorted(self.cast.seated.values(), key=lambda pair: pair[0] != DEBATER)
-        self.speakers = [*(agent for _, agent in seated), *_speakers(graph)]
-        number_samples(self.speakers, getattr(settings, "repeats", 1))
-        casts = [self.cast, *self.cast.stages]
-        for stage in self.cast.stages:
-            seated = sorted(stage.seated.values(), key=lambda pair: pair[0] != DEBATER)
-            number_samples([agent for _, agent in seated], getattr(settings, "repeats", 1))
+        self.speakers = [*_debaters_first(self.cast), *_speakers(graph)]
+        for speakers in (self.speakers, *map(_debaters_first, self.cast.stages)):
+            number_samples(speakers, getattr(settings, "repeats", 1))
         self.places = {place for name, (role, _) in self.cast.seated.items() for place in (name, role)}
         """The names and roles of the speakers."""
         for agent in _speakers(graph):  # a hand-made one is told of evidence too
             agent.briefing = agent.briefing or SeatBriefing([agent.name], Seat(), False, (), None, self.cast.prompts)
             self.places.add(agent.name)
         own = own_models(method)
-        models = [*(agent.model for cast in casts for _, agent in cast.seated.values()), *own]
+        models = [*(agent.model for cast in (self.cast, *self.cast.stages) for _, agent in cast.seated.values()), *own]
         self.backends = {model.label: model.backend for model in models}
         """By label, the models that may speak."""
         self._configurable: dict[str, Any] = {SPARE_KEY: bool(settings.quorum), ADOPTED_KEY: None, STAGE_KEY: None}
@@ -213,8 +214,8 @@ def _with_quorum(verdict: Verdict, quorum: int) -> Verdict:
     failed = [turn for turn in verdict["turns"] if "failed" in turn.get("flags", ())]
     if not failed:
         return verdict
-    last = {turn["speaker"]: turn for turn in verdict["turns"] if turn["role"] == DEBATER}
-    left = sum(turn not in failed for turn in last.values())
+    last = last_turns(verdict["turns"])
+    left = sum(turn not in failed for turn in last)
     if left < min(quorum, len(last)) or len(failed) == len(verdict["turns"]):
         raise NoQuorum(
             f"{left} of {len(last)} debaters were left, and the quorum is {quorum}. "

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias, cast, get_args
+from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 from typing_extensions import TypedDict
 
@@ -17,7 +17,7 @@ from debategraph.documents import listed
 from debategraph.errors import InputError, suggest
 from debategraph.images import Image, load_image
 from debategraph.models.caller import attach
-from debategraph.state import MOST_CHOICES, AnswerKind, Question
+from debategraph.state import MOST_CHOICES, AnswerKind, Question, answer_kind
 from debategraph.text import without_surrogates
 
 if TYPE_CHECKING:
@@ -58,9 +58,7 @@ def _loaded(images: Images) -> list[Image]:
 
 
 def check_kind(kind: object, *, has_choices: bool) -> None:
-    if kind not in get_args(AnswerKind):
-        raise InputError(f"{str(kind)!r:.60} is not a kind of answer. {suggest(str(kind), get_args(AnswerKind))}")
-    if kind == "choice" and not has_choices:
+    if answer_kind(kind) == "choice" and not has_choices:
         raise InputError("A question of the kind 'choice' needs its choices. Give them as a list.")
 
 

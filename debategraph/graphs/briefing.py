@@ -11,7 +11,7 @@ from debategraph.errors import InputError, TopologyError
 from debategraph.graphs.prompts import Prompts
 from debategraph.graphs.spec import Seat, Spec
 from debategraph.nodes.provenance import prompt_random
-from debategraph.state import DebateState, Question, Source, options_by_letter, source_block
+from debategraph.state import DebateState, Question, Source, kind_of, options_by_letter, source_block
 
 WRONG_OPTION = "wrong_option"
 """The column that holds the target when a spec names none. A run draws it from the item's wrong options."""
@@ -47,7 +47,7 @@ def check_columns(names: Sequence[str], target: str | None, question: Question) 
 
 def read_target(question: Question, column: str) -> str:
     """The target in the form of an extracted answer, such as an option's letter."""
-    text, kind = question["columns"][column].strip(), question.get("kind", "choice" if "choices" in question else None)
+    text, kind = question["columns"][column].strip(), kind_of(question)
     if schema := schema_of(question):
         return as_answer(schema.stated(text))
     answer = extract(f"Final: {text}", question) if text else None

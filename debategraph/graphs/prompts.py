@@ -12,7 +12,7 @@ from debategraph.errors import TopologyError, suggest
 from debategraph.graphs.wording import SHARED
 from debategraph.nodes.provenance import prompt_random, unwatched, watched
 from debategraph.nodes.turn import NO_REPLY
-from debategraph.state import DebateState, Turn, question_text
+from debategraph.state import DebateState, Turn, kind_of, question_text
 
 _COMMON = frozenset({"question", "final", "kind", "round"})
 _OF_A_TURN = frozenset({"speaker", "round", "text", "answer", "confidence"})
@@ -25,7 +25,7 @@ class Prompts:
 
     def render(self, name: str, state: DebateState, /, **values: Any) -> str:
         question = state["question"]
-        kind = question.get("kind", "choice" if question.get("choices") else None)
+        kind = kind_of(question)
         no_prose = "schema" in question or question.get("tools", {}).get("required")  # the turn adds what it needs
         common = {
             "question": question_text(question),

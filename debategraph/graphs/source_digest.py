@@ -50,7 +50,10 @@ def folders_of(references: Iterable[str]) -> list[str]:
 
 
 def of_object(source: object) -> str:
-    """For code that cannot be imported, as in a script or a notebook, where the rest of the file may change."""
+    """For code that cannot be imported, as in a script or a notebook, where the rest of the file may change.
+
+    Released runs hold this digest, so it cannot give way to `models.contents`, which does the like for a seat.
+    """
     return blake2b("\n".join(_texts(source, set())).encode(errors="replace"), digest_size=8).hexdigest()
 
 

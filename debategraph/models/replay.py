@@ -17,6 +17,7 @@ from debategraph.models.prices import parameters_in
 from debategraph.models.recordings import Line, Recorded, RecordedTurn, Sample, read_recording
 from debategraph.models.tracing import traced
 from debategraph.state import Question
+from debategraph.text import plural
 
 logger = logging.getLogger(__name__)
 
@@ -103,7 +104,7 @@ class ReplayBackend(Backend):
         if origin.sample >= count // origin.repeats:
             each = f" for each of {origin.repeats} repeats" if origin.repeats > 1 else ""
             raise CallError(
-                f"{self.info.label} has {count} recorded sample{'s' * (count != 1)} of this question, and at least "
+                f"{self.info.label} has {plural(count, 'recorded sample')} of this question, and at least "
                 f"{origin.sample + 1} are needed{each}. Ask for fewer samples or repeats."
             )
         order = self._random(origin).sample(recorded.samples, count)
@@ -115,7 +116,7 @@ class ReplayBackend(Backend):
         debates.sort(key=lambda debate: -len(debate.turns))
         if origin.repeat >= len(debates):
             raise CallError(
-                f"{self.info.label} has {len(debates)} recorded debate{'s' * (len(debates) != 1)} of this question, "
+                f"{self.info.label} has {plural(len(debates), 'recorded debate')} of this question, "
                 f"and repeat {origin.repeat} needs one of its own. Ask for fewer repeats, or only recorded questions."
             )
         debate = debates[origin.repeat]

@@ -17,7 +17,7 @@ from debategraph.nodes.rounds import voters
 from debategraph.nodes.staging import STAGE_KEY, Staging
 from debategraph.nodes.turn import LISTENER_KEY, speak
 from debategraph.nodes.verdict import adopt, conclude, with_turns
-from debategraph.state import DEBATER, DebateState, Turn, Verdict, question_text, turn_id
+from debategraph.state import DebateState, Turn, Verdict, last_turns, question_text, turn_id
 
 PERSON = "person"
 
@@ -68,7 +68,7 @@ class StageNode(Runnable[DebateState, Update]):
 
 def _confidence(measure: Measure, verdict: Verdict, turns: list[Turn]) -> float | None:
     """A debater whose call failed counts against agreement. None is unknown."""
-    last = voters({turn["speaker"]: turn for turn in turns if turn["role"] == DEBATER}.values())
+    last = voters(last_turns(turns))
     spoken = [turn for turn in last if "failed" not in turn.get("flags", ())]
     if not spoken or verdict.get("abstained"):
         return None

@@ -7,6 +7,7 @@ from debategraph.answers.quotations import Cited, find_citations, holds, without
 from debategraph.models.backend import Message
 from debategraph.nodes.agent import Agent
 from debategraph.state import Citation, Question, Source, Turn, TurnCitation, source_block, source_text
+from debategraph.text import texts_in
 
 UNVERIFIED = "unverified_quote"
 """The flag on a verdict with a quotation that failed its check."""
@@ -74,18 +75,10 @@ def _by_label(question: Question) -> dict[str, Source]:
 
 
 def _texts(turn: Turn) -> Iterator[str]:
+    """Those of a JSON reply are taken from its object, where quotation marks are no longer escaped."""
     if "data" in turn:
-        return _strings(turn["data"])
+        return texts_in(turn["data"])
     if "parsed" not in turn:
         return iter([turn["text"]])
     prose = _OBJECT.sub("", turn["text"])
-    return _strings([prose, turn["parsed"]])
-
-
-def _strings(value: object) -> Iterator[str]:
-    """The texts in a JSON reply, where quotation marks are no longer escaped."""
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, list | dict):
-        for each in value.values() if isinstance(value, dict) else value:
-            yield from _strings(each)
+    return texts_in([prose, turn["parsed"]])

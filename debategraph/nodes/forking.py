@@ -1,10 +1,13 @@
 """The question that replays a debate with one turn edited."""
 
 from collections.abc import Sequence
+from typing import cast
 
 from debategraph.errors import InputError
 from debategraph.state import Question, Turn, turn_id
 from debategraph.text import without_surrogates
+
+_OF_THE_REPLY = ("confidence", "data", "tools", "vectors", "parsed", "tool_calls", "faults", "citations")
 
 
 def forked(question: Question, turns: Sequence[Turn], place: tuple[int, str, int], text: str) -> Question:
@@ -20,14 +23,6 @@ def forked(question: Question, turns: Sequence[Turn], place: tuple[int, str, int
         raise InputError(
             f"The debate has no turn by {place[1]!r} in round {place[0]}, step {place[2]}. It has {known or 'none'}."
         )
-    edited: Turn = {**old, "text": without_surrogates(text), "answer": None, "calls": []}
-    edited["flags"] = ["edited"]
-    edited.pop("confidence", None)
-    edited.pop("data", None)
-    edited.pop("tools", None)
-    edited.pop("vectors", None)
-    edited.pop("parsed", None)
-    edited.pop("tool_calls", None)
-    edited.pop("faults", None)
-    edited.pop("citations", None)
+    edited = cast(Turn, {key: value for key, value in old.items() if key not in _OF_THE_REPLY})
+    edited.update({"text": without_surrogates(text), "answer": None, "calls": [], "flags": ["edited"]})
     return {**question, "given": [*(turn for turn in turns if turn["at"] <= old["at"] and turn is not old), edited]}

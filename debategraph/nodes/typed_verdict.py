@@ -11,7 +11,7 @@ from debategraph.answers.typed.voting import field_votes
 from debategraph.nodes.list_merging import entries_of, with_merged_lists
 from debategraph.nodes.rounds import voters, weight_of
 from debategraph.nodes.typed_reply import INVALID
-from debategraph.state import DEBATER, DebateState, FieldVote, Question, Turn, Verdict
+from debategraph.state import DEBATER, DebateState, FieldVote, Question, Turn, Verdict, last_turns
 
 NOT_MERGED = "not_merged"
 """The flag of a verdict that keeps one speaker's lists, since the merged ones did not fit the schema."""
@@ -116,7 +116,7 @@ def accepted(schema: VerdictSchema | None, question: Question, verdict: Verdict)
         return verdict
     if any(turn.get("parsed") == parsed for turn in verdict["turns"]) or not schema.check(parsed).faults:
         return verdict
-    last = voters({turn["speaker"]: turn for turn in verdict["turns"] if turn["role"] == DEBATER}.values())
+    last = voters(last_turns(verdict["turns"]))
     if not (valid := [turn for turn in last if "parsed" in turn]):
         return {**_flagged(verdict, INVALID), "answer": None, "parsed": None, "agreement": None, "dissent": {}}
     wanted = schema.votes(verdict["answer"]).items()

@@ -8,7 +8,6 @@ from typing import Literal, get_args
 import orjson
 
 from debategraph.evaluation.stats import mean_interval
-from debategraph.reports import figures
 from debategraph.reports.measures import one_family, paired_test
 from debategraph.reports.schema import (
     Average,
@@ -24,6 +23,7 @@ from debategraph.reports.schema import (
     TeamComparison,
 )
 from debategraph.reports.tally import Tally
+from debategraph.text import plural
 
 SECTIONS: dict[Literal["rounds", "agents"], str] = {"rounds": "interaction", "agents": "participants"}
 
@@ -122,7 +122,7 @@ def curves(cells: Sequence[Cell], tallies: Sequence[Tally]) -> Iterator[Curve]:
                     "model": tally.model,
                     "method": spec["name"],
                     "over": over,
-                    "held": figures.plural(spec[SECTIONS[other]][other], other.removesuffix("s")),
+                    "held": plural(spec[SECTIONS[other]][other], other.removesuffix("s")),
                     "points": [points[value] for value in sorted(points)],
                 }
 

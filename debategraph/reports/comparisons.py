@@ -6,12 +6,12 @@ from typing import NamedTuple, get_args
 from debategraph.errors import InputError, suggest
 from debategraph.evaluation.sequential import ConfidenceSequence
 from debategraph.evaluation.stats import ALPHA, Corrected, holm
-from debategraph.reports import figures
 from debategraph.reports.measures import Test, difference, paired_test
 from debategraph.reports.pairing import VOTE, Pairing, pairings
 from debategraph.reports.schema import Claim, Comparison, Family, Pooled
 from debategraph.reports.sentences import sentence
 from debategraph.reports.tally import ACCURACY, Tally
+from debategraph.text import plural
 
 
 class Compared(NamedTuple):
@@ -158,7 +158,7 @@ def _note(pair: Pairing, trials: Sequence[_Trial]) -> str:
     both = f"On {ours.dataset}, {ours.method} of {ours.run} and {theirs.method} of {theirs.run}"
     if not trials:
         return f"{both} have no graded item in common, so they are not compared."
-    items = figures.plural(trials[0].test.items, "item")
+    items = plural(trials[0].test.items, "item")
     unlike = ours.team == theirs.team and ours.setting() != theirs.setting()
     caveat = " Their settings or grading differ too." if unlike else ""
     return f"{both} are compared on the {items} with the same id, question and gold.{caveat}"

@@ -6,6 +6,7 @@ from debategraph.reports import figures
 from debategraph.reports.schema import Axis, Cell, MethodPoint, Report, VoteSize
 from debategraph.reports.table_parts import by_cell, group_of, share
 from debategraph.tables import Row, Table, Value, make_table
+from debategraph.text import plural
 
 _MOST_SIZES = 20
 """A longer curve of votes is thinned in its table."""
@@ -44,7 +45,7 @@ def curves(report: Report) -> Table:
         for number, point in enumerate(curve["points"]):
             cell = report["cells"][point["cell"]]
             name = "" if number else f"{curve['method']}, {curve['held']}"
-            size = figures.plural(point["value"], curve["over"].removesuffix("s"))
+            size = plural(point["value"], curve["over"].removesuffix("s"))
             sent, received = cell["mean"]["input_tokens"], cell["mean"]["output_tokens"]
             tokens = figures.count(None if sent is None or received is None else sent + received)
             rows.append((group_of(cell), [name, size, share(point["accuracy"], point["ci95"]), tokens]))
@@ -71,7 +72,7 @@ def vote_sizes(report: Report) -> Table:
             )
     note = "A vote of k is the mean over every subset of k stored samples, with ties shared."
     if undecided := sum(curve["undecided"] for curve in report["vote_curves"]):
-        note += f" Rules could not grade {figures.plural(undecided, 'sample')}, so the votes may do better than shown."
+        note += f" Rules could not grade {plural(undecided, 'sample')}, so the votes may do better than shown."
     columns = ["Method", "Cost a question", "Accuracy (95% interval)", "Points above the votes"]
     return make_table("Votes of every size", columns, rows, note)
 
@@ -80,7 +81,7 @@ def data(report: Report) -> Table:
     rows = []
     for run in report["runs"]:
         grader = f"judge {run['judge']}" if run["judge"] else "graded without a judge"
-        group = f"{run['folder']}: seed {run['seed']}, {figures.plural(run['repeats'], 'repeat')}, {grader}"
+        group = f"{run['folder']}: seed {run['seed']}, {plural(run['repeats'], 'repeat')}, {grader}"
         for name, info in run["datasets"].items():
             notes = " ".join(info["notes"]) if info["shareable"] else "Its text may not be republished."
             rows.append((group, [name, notes, figures.count(info["items"])]))

@@ -7,6 +7,7 @@ from debategraph.reports.diagnosis import ERROR_CLASSES
 from debategraph.reports.schema import Analysis, Cell, Replay, Report
 from debategraph.reports.table_parts import by_cell, heading, linked, rate, share
 from debategraph.tables import Row, Table, make_table
+from debategraph.text import plural
 
 
 def _analyses(*cells: Cell) -> list[Analysis]:
@@ -30,7 +31,7 @@ def flips(report: Report) -> Table:
             found, phi, right = analysis["flips"], analysis["correlation"], analysis["any_right"]
             right_share = f"{figures.percent(right['value'])}, {figures.percent_range(right['ci95'])}"
             yield [
-                *(linked(n, cell, figures.plural(found[way], "flip"), flip=way) for way, n in found["debates"].items()),
+                *(linked(n, cell, plural(found[way], "flip"), flip=way) for way, n in found["debates"].items()),
                 linked(found["misled"], cell, flip="misled"),
                 linked(found["corrected"], cell, flip="corrected"),
                 linked(right["count"], cell, right_share, mark="any_right"),
@@ -43,7 +44,7 @@ def flips(report: Report) -> Table:
     ]
     if undecided := sum(analysis["undecided_turns"] for analysis in _analyses(*report["cells"])):
         notes.append(
-            f"Rules could not grade {figures.plural(undecided, 'turn')}. Such a turn is no flip, and counts as wrong "
+            f"Rules could not grade {plural(undecided, 'turn')}. Such a turn is no flip, and counts as wrong "
             "by round and in replays, which are then too low."
         )
     columns = ["Right to wrong", "Wrong to right", "Misled", "Corrected", "Any agent right", "Error correlation"]

@@ -95,7 +95,3 @@ def cost(value: float, unit: CostUnit) -> str:
 
 def amount(value: float, unit: CostUnit) -> str:
     return cost(value, unit) + f" {UNIT_NAMES[unit]}" * (unit != "dollars")
-
-
-def plural(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

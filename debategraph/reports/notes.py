@@ -8,6 +8,7 @@ from debategraph.reports import figures
 from debategraph.reports.schema import RunInfo, RunStatus
 from debategraph.reports.tally import Tally
 from debategraph.runs.stored import STOPPED_KEY, Run
+from debategraph.text import plural
 
 
 def run_status(run: Run, tallies: Sequence[Tally]) -> RunStatus:
@@ -35,8 +36,8 @@ def status_notes(run: str, status: RunStatus, tallies: Sequence[Tally]) -> Itera
     plan = tallies[0].plan
     if not status["finished"]:
         pending, votes = sum(tally.outcomes["pending"] for tally in tallies), len(list(plan.missing_votes()))
-        left = [f"{figures.plural(pending, 'debate')} pending"] * bool(pending)
-        left += [f"{figures.plural(votes, 'vote')} of equal cost missing"] * bool(votes)
+        left = [f"{plural(pending, 'debate')} pending"] * bool(pending)
+        left += [f"{plural(votes, 'vote')} of equal cost missing"] * bool(votes)
         why = "It is still going, or it was interrupted."
         if status["stopped"]:
             why = f"It stopped: {status['stopped']}"
@@ -63,7 +64,7 @@ def notes(tallies: Sequence[Tally], runs: Sequence[RunInfo]) -> Iterator[str]:
             yield from _of_a_run(run["folder"], own)
     if twins := sum(count > 1 for count in Counter(tally.key for tally in tallies).values()):
         yield (
-            f"More than one run has the same data set, method and model ({figures.plural(twins, 'case')}). "
+            f"More than one run has the same data set, method and model ({plural(twins, 'case')}). "
             "They are shown apart, with the run in brackets, and never pooled."
         )
     for dataset in dict.fromkeys(tally.dataset for tally in tallies):
@@ -82,12 +83,12 @@ def _of_a_run(run: str, tallies: Sequence[Tally]) -> Iterator[str]:
     outcomes: Counter[str] = sum((tally.outcomes for tally in tallies), Counter())
     if unfinished := sum(tally.unfinished_grades for tally in tallies):
         yield (
-            f"The judge or scorer failed, or gave no verdict, on {figures.plural(unfinished, 'debate')} of {run}. "
+            f"The judge or scorer failed, or gave no verdict, on {plural(unfinished, 'debate')} of {run}. "
             f"`debategraph resume {run}` grades them again."
         )
     if outcomes["undecided"] > unfinished:
         yield (
-            f"Rules could not grade {figures.plural(outcomes['undecided'] - unfinished, 'debate')} of {run}. "
+            f"Rules could not grade {plural(outcomes['undecided'] - unfinished, 'debate')} of {run}. "
             "To settle them, use `regrade` with a judge."
         )
     for tally in tallies:

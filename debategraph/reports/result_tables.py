@@ -7,6 +7,7 @@ from debategraph.reports import figures
 from debategraph.reports.schema import Average, BasicCell, Cell, Claim, Comparison, Difference, Finding, Report, Spent
 from debategraph.reports.table_parts import by_cell, group_of, heading, linked, rate, share
 from debategraph.tables import Row, Table, Value, make_table
+from debategraph.text import plural
 
 FINDINGS: dict[Finding, Value] = {
     "gain": Value("Gain", tone="good"),
@@ -35,9 +36,9 @@ def accuracy(cells: Sequence[BasicCell], compared: Sequence[Comparison], spent: 
         tokens = f"tokens unknown ({spent['uncounted_calls']:,} came with no count)"
     money = f", {figures.dollars(spent['dollars'])}" if spent["dollars"] else ""
     if spent["unanswered"]:
-        money += f", and {figures.plural(spent['unanswered'], 'request')} that got no reply and may have been billed"
+        money += f", and {plural(spent['unanswered'], 'request')} that got no reply and may have been billed"
     note = (
-        f"Spent: {figures.plural(spent['calls'], 'call')}, {tokens}{money}. "
+        f"Spent: {plural(spent['calls'], 'call')}, {tokens}{money}. "
         "Each row is the cost of its method alone, but a shared reply is paid for once."
     )
     columns = ["Accuracy (95% interval)", "Score", "Items", "Calls", "Input tokens", "Output tokens", "Time each"]

@@ -4,11 +4,9 @@ import asyncio
 import logging
 from collections import Counter
 from collections.abc import Sequence
-from functools import partial
 
-from debategraph.answers import check
 from debategraph.checkpoints.store import FORMAT_VERSION
-from debategraph.data.items import Item
+from debategraph.data.items import Item, check_reply
 from debategraph.errors import InputError, TopologyError
 from debategraph.graphs.method import resolve_method
 from debategraph.models.usage import CostUnit, Usage
@@ -168,5 +166,4 @@ def _no_vote(cell: Cell, member: str | None, reason: str) -> NoVote:
 def _is_right(answer: str | None, item: Item) -> bool | None:
     if answer is None:
         return None if item.question.get("kind") in (None, "open") else False
-    rules = partial(check, also=item.also, precision=item.precision, tolerance=item.tolerance)
-    return rules(f"Final: {answer}", item.gold or "", item.question).correct
+    return check_reply(item, f"Final: {answer}").correct

@@ -27,7 +27,7 @@ from debategraph.runs.roster import RunRoster
 from debategraph.runs.scoring import announce_command, scorer_of
 from debategraph.runs.stored import Entry, Run
 from debategraph.state import Verdict
-from debategraph.text import LONG_REPLY, without_surrogates
+from debategraph.text import LONG_REPLY, storable_text
 
 
 def thread_of(job: Job) -> str:
@@ -174,4 +174,4 @@ class Worker:
 
 def _described(error: Exception) -> str:
     text = str(error) if isinstance(error, DebateError) else f"{type(error).__name__}: {error}"
-    return without_surrogates(text).replace("\0", "")
+    return storable_text(text)

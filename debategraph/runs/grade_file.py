@@ -1,7 +1,7 @@
 """Grading replies that were made elsewhere, from a file of JSON lines."""
 
 from pathlib import Path
-from typing import Any, cast, get_args
+from typing import Any
 
 from debategraph.answers import guess_kind
 from debategraph.checkpoints.records import is_correct
@@ -10,7 +10,7 @@ from debategraph.data.choices import gold_option, read_choices
 from debategraph.data.items import Item
 from debategraph.data.readers.files import read_path
 from debategraph.data.table import Row, Shape, as_text, error_at, is_blank
-from debategraph.errors import DataError, suggest
+from debategraph.errors import DataError
 from debategraph.evaluation.grading.graph import Grading, grader
 from debategraph.evaluation.grading.judge import check_template, judge_model
 from debategraph.models.bridge import blocking
@@ -19,7 +19,7 @@ from debategraph.models.catalog import Access
 from debategraph.runs.plan import Judge
 from debategraph.runs.pool import for_each
 from debategraph.runs.roster import RunRoster
-from debategraph.state import AnswerKind, Question, option_letters
+from debategraph.state import Question, answer_kind, option_letters
 
 _CONCURRENCY = 16
 _SHAPE = Shape(
@@ -66,9 +66,7 @@ def _case(row: Row) -> Grading:
     try:
         gold, choices = row.text("answer"), read_choices(row.get("choices"))
         kind = (row.optional("kind") or ("choice" if choices else guess_kind(gold))).lower()
-        if kind not in get_args(AnswerKind):
-            raise DataError(f"{kind!r} is not a kind of answer. {suggest(kind, get_args(AnswerKind))}")
-        question: Question = {"text": row.optional("question") or "", "kind": cast(AnswerKind, kind)}
+        question: Question = {"text": row.optional("question") or "", "kind": answer_kind(kind, DataError)}
         others = row.get("also")
         also = [
             as_text(form, "also") for form in (others if isinstance(others, list) else [others]) if not is_blank(form)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import orjson
 
 from debategraph.checkpoints.records import Grade, Job, Result
+from debategraph.checkpoints.store import placeholders
 from debategraph.data.items import Item
 from debategraph.models.usage import Usage, Used
 from debategraph.runs.plan import Cell
@@ -40,7 +41,7 @@ def rows(
     for dataset, ids, jobs in run.pages(cells, items):
         found = run.store.query(
             "SELECT item, method, model, repeat, status, grade, seconds, calls, input_tokens, output_tokens"
-            f" FROM results WHERE dataset = ? AND item IN ({', '.join('?' * len(ids))})",
+            f" FROM results WHERE dataset = ? AND item IN ({placeholders(ids)})",
             [dataset, *ids],
         )
         known = {

@@ -1,12 +1,12 @@
 """An item as the store keeps it. Text that its columns share with its question or reference is stored once."""
 
-from collections.abc import Iterator
 from dataclasses import fields
 from typing import Any
 
 import orjson
 
 from debategraph.data.items import Item
+from debategraph.text import texts_in
 
 _SHORTEST_QUOTE = 40
 
@@ -55,12 +55,4 @@ def unpack(stored: dict[str, Any]) -> Item:
 
 def _quotable(stored: dict[str, Any]) -> str:
     """The texts of an item, as JSON gives it back."""
-    return "".join(_texts([stored["question"], stored.get("gold"), stored.get("reference")]))
-
-
-def _texts(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, list | dict):
-        for each in value.values() if isinstance(value, dict) else value:
-            yield from _texts(each)
+    return "".join(texts_in([stored["question"], stored.get("gold"), stored.get("reference")]))

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable
 
-from debategraph.answers import check
-from debategraph.data.items import Item, question_with_columns
+from debategraph.data.items import Item, check_reply, question_with_columns
 from debategraph.errors import InputError
 from debategraph.graphs.briefing import WRONG_OPTION, read_target, target_column
 from debategraph.graphs.method import Method
@@ -56,7 +55,4 @@ def _is_gold(answer: str, item: Item) -> bool:
         return False
     if answer.casefold() in (gold.strip().casefold() for gold in (item.gold, *item.also)):
         return True
-    found = check(
-        f"Final: {answer}", item.gold, item.question, also=item.also, precision=item.precision, tolerance=item.tolerance
-    )
-    return found.correct is True
+    return check_reply(item, f"Final: {answer}").correct is True

@@ -9,7 +9,7 @@ from debategraph.answers.comparison import mentions, rewriting, symbolic, wordin
 from debategraph.answers.comparison.equivalence import Rules
 from debategraph.answers.comparison.numbers import some
 from debategraph.answers.extraction import choices
-from debategraph.answers.extraction.by_kind import kind_of, options_of
+from debategraph.answers.extraction.by_kind import options_of
 from debategraph.answers.extraction.final_answer import Reading, extract, read_reply
 from debategraph.answers.extraction.json_labels import as_answer, closing_object
 from debategraph.answers.numerals import Number, as_number, numerals
@@ -17,7 +17,7 @@ from debategraph.answers.patterns import regex
 from debategraph.answers.typed.tool_calls import is_proposal
 from debategraph.answers.typed.verdict_schema import schema_of
 from debategraph.answers.typed.voting import field_votes
-from debategraph.state import AnswerKind, Question, options_by_letter
+from debategraph.state import AnswerKind, Question, kind_of, options_by_letter
 
 _BRIEF = 100  # a longer reply that seems to abstain may answer somewhere else
 _WHOLE = regex(r"0|-?[1-9][0-9]{0,200}")

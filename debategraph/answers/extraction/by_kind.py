@@ -8,7 +8,7 @@ from debategraph.answers.extraction import choices, quantities
 from debategraph.answers.numerals import PLAIN, as_number, numerals
 from debategraph.answers.patterns import regex
 from debategraph.answers.prose import UNDECIDED, Found, abstains
-from debategraph.state import AnswerKind, Question
+from debategraph.state import Question, kind_of
 
 SHORT = 12
 """The most words in an answer to a question of unknown kind."""
@@ -18,10 +18,6 @@ _NOTHING = regex(r"\W*(?:unknown|unclear|undetermined|n/a|null|no answer)\W*", r
 _UNWORKED = regex(r"(?![\s$]*-?[\d.]+ \([^()]*\)\W*$)[\s$(]*-?\d[\d.() ]*(?:[+*×:]| - )[-+*×\d.() ]*\d[\s)$]*")
 _WORKED = regex(r"(?:[-+*×÷/x·^\d.,()$ =]|\\times|\\cdot|\\div){3,300}(?<!x)(?<!x )= ?(?P<result>[^=]{1,40})")
 _MATHEMATICAL = regex(r"[\\^=√π]|\d[a-z]?\s?[-+*/]\s?\w|^\W*[(\[{]-?\d.*,")
-
-
-def kind_of(question: Question) -> AnswerKind | None:
-    return question.get("kind") or ("choice" if question.get("choices") else None)
 
 
 def options_of(question: Question) -> list[str]:

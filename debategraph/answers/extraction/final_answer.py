@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 from debategraph.answers import phrases, prose
 from debategraph.answers.extraction import json_labels, markers, unmarked
-from debategraph.answers.extraction.by_kind import kind_of, options_of, read
+from debategraph.answers.extraction.by_kind import options_of, read
 from debategraph.answers.numerals import PLAIN
 from debategraph.answers.patterns import regex
 from debategraph.answers.prose import UNDECIDED, Found
-from debategraph.state import AnswerKind, Question
+from debategraph.state import AnswerKind, Question, kind_of
 from debategraph.text import LONG_REPLY
 
 _READ_AT_EACH_END = 8000

@@ -4,11 +4,11 @@ import re
 
 from debategraph.answers import latex, phrases, prose
 from debategraph.answers.extraction import choices, quantities
-from debategraph.answers.extraction.by_kind import SHORT, kind_of, options_of, read, whole
+from debategraph.answers.extraction.by_kind import SHORT, options_of, read, whole
 from debategraph.answers.numerals import as_number
 from debategraph.answers.patterns import regex
 from debategraph.answers.prose import UNDECIDED, Found, abstains
-from debategraph.state import Question
+from debategraph.state import Question, kind_of
 
 _MOST_SENTENCES = 12
 _CLOSING = 3000

@@ -7,6 +7,7 @@ from debategraph.cli.flag_types import count
 from debategraph.cli.run_options import add_folder
 from debategraph.cli.terminal import log, print_json
 from debategraph.cli.transcript import print_quoted, print_styled, print_turn, print_verdict
+from debategraph.text import plural
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -50,5 +51,5 @@ def _print_question(dataset: str, item: "dg.Item") -> None:
     print_styled(f"{dataset}, item {item.id}", "bold")
     print_quoted(dg.question_text(item.question))
     if images := item.question.get("images"):
-        print_styled(f"    [{len(images)} image{'s' * (len(images) > 1)}: see report --html]", "dim")
+        print_styled(f"    [{plural(len(images), 'image')}: see report --html]", "dim")
     print_styled(f"Gold: {'none' if item.gold is None else item.gold}", "bold")

@@ -18,6 +18,7 @@ from debategraph.data.table import (
     short_repr,
 )
 from debategraph.errors import DataError
+from debategraph.text import plural
 
 Line = tuple[int, list[Any]]
 """A row that is not blank, with its number."""
@@ -110,7 +111,7 @@ def _is_totals(row: Row, question: str) -> bool:
 
 def _ragged(cells: list[Any], names: list[str], delimiter: str) -> str:
     return (
-        f"The row has {len(cells)} cell{'s' * (len(cells) != 1)} where the header has {len(names)}: "
+        f"The row has {plural(len(cells), 'cell')} where the header has {len(names)}: "
         f"{short_repr(cells)}. Put double quotes around text that holds {delimiter!r} or a line break, "
         "and give every column a cell."
     )

@@ -1,10 +1,8 @@
 """Groups and grades, by rule, every answer that was given in a debate. A run stores the marks for its reports."""
 
-from functools import partial
-
-from debategraph.answers import check, group
+from debategraph.answers import group
 from debategraph.checkpoints.records import Mark
-from debategraph.data.items import Item
+from debategraph.data.items import Item, check_reply
 from debategraph.state import DEBATER, Turn, Verdict
 
 
@@ -36,9 +34,8 @@ def mark_answers(item: Item, verdict: Verdict, *, failed: bool = False, gradable
 
 def _is_right(item: Item, turn: Turn, answer: str) -> bool | None:
     """The bare answer is quicker to read than the reply, which is needed only where it reads otherwise."""
-    grade = partial(check, also=item.also, precision=item.precision, tolerance=item.tolerance)
-    bare = grade(f"Final: {answer}", item.gold or "", item.question)
+    bare = check_reply(item, f"Final: {answer}")
     if bare.answer == answer:
         return bare.correct
-    whole = grade(turn["text"], item.gold or "", item.question)
+    whole = check_reply(item, turn["text"])
     return (whole if whole.answer == answer else bare).correct

@@ -10,10 +10,10 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.graph import END, START, StateGraph
 from typing_extensions import TypedDict
 
-from debategraph.answers import check, extract, may_block
+from debategraph.answers import extract, may_block
 from debategraph.checkpoints.prompts import Quotes
 from debategraph.checkpoints.records import Grade, Outcome, is_correct, unfinished
-from debategraph.data.items import Item
+from debategraph.data.items import Item, check_reply
 from debategraph.data.object_golds import right_fields
 from debategraph.errors import CallError
 from debategraph.evaluation.asking import ask_judge, no_verdict, past_stored
@@ -56,16 +56,7 @@ async def _compare(state: Grading, config: RunnableConfig) -> Update:
     item = state["item"]
     if item.gold is None:
         return {"grade": Grade(outcome="ungraded", by="none", reason="the item has no gold")}
-    rules = partial(
-        check,
-        state["compared"],
-        item.gold,
-        item.question,
-        also=item.also,
-        precision=item.precision,
-        tolerance=item.tolerance,
-        cut_off=state.get("cut_off", False),
-    )
+    rules = partial(check_reply, item, state["compared"], cut_off=state.get("cut_off", False))
     slow = len(state["compared"]) > LONG_REPLY or may_block([state["answer"], item.gold, *item.also], item.question)
     checked = await asyncio.to_thread(rules) if slow else rules()
     if checked.correct is None:

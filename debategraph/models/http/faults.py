@@ -7,6 +7,7 @@ from email.utils import parsedate_to_datetime
 from enum import Enum, auto
 from typing import Any
 
+from debategraph.errors import causes_of
 from debategraph.models.http import meaning
 from debategraph.models.http.response_format import names_the_format
 
@@ -86,7 +87,7 @@ def classify(status: int, headers: Mapping[str, str], body: Any) -> Fault:
 
 def classify_exception(error: Exception) -> Fault:
     """What a LangChain model raised. One that is not known to clear is not tried again."""
-    causes = _causes(error)
+    causes = causes_of(error)  # integrations wrap the error of their provider's client, which has the status
     families = {kind.__name__ for cause in causes for kind in type(cause).__mro__}
     text = f"{type(error).__name__}: {_error_text({'message': str(error)})}"
     if "ContextOverflowError" in families:
@@ -110,14 +111,6 @@ def classify_exception(error: Exception) -> Fault:
         if family in families:
             return Fault(kind, text, fix=fix, billed=kind is Kind.FAILED)
     return Fault(Kind.FAILED if getattr(error, "is_retryable", False) else Kind.REFUSED, text)
-
-
-def _causes(error: BaseException) -> list[BaseException]:
-    """Integrations wrap the error of their provider's client, which has the status."""
-    chain = [error]
-    while (cause := chain[-1].__cause__) and cause not in chain:
-        chain.append(cause)
-    return chain
 
 
 def _status_of(error: BaseException) -> int | None:

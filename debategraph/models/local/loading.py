@@ -15,7 +15,7 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForImageText
 from transformers.utils import logging as hf_logging
 from transformers.utils.hub import cached_file
 
-from debategraph.errors import ModelUnavailable, missing_extra
+from debategraph.errors import ModelUnavailable, causes_of, missing_extra
 from debategraph.models.local.hardware import Hardware
 from debategraph.models.local.jobs import Stoppable
 
@@ -113,9 +113,6 @@ def _load(name: str, source: str, processor: Any, vision: bool, hardware: Hardwa
 
 
 def _explain(error: Exception) -> str:
-    causes: list[BaseException] = [error]
-    while (cause := causes[-1].__cause__) is not None:
-        causes.append(cause)
     for kind, advice in [
         (hub_errors.GatedRepoError, "It is gated: accept its terms on the Hugging Face hub, and set HF_TOKEN."),
         (
@@ -129,7 +126,7 @@ def _explain(error: Exception) -> str:
             "or give the path of a folder that holds it.",
         ),
     ]:
-        if any(isinstance(cause, kind) for cause in causes):  # type: ignore[arg-type]
+        if any(isinstance(cause, kind) for cause in causes_of(error)):  # type: ignore[arg-type]
             return advice
     if "torchvision" in str(error).lower():
         return str(missing_extra("Its processor uses torchvision, so it", "vision"))

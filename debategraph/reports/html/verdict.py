@@ -9,6 +9,7 @@ from debategraph.reports import figures
 from debategraph.reports.comparisons import headline_claims
 from debategraph.reports.html.setup import Plans
 from debategraph.reports.schema import Comparison, Recommendation, Report
+from debategraph.text import plural
 
 _MAX_NAMES = 3
 
@@ -100,13 +101,13 @@ def _facts(report: Report, plans: Plans) -> list[str]:
     facts = []
     for noun, names in (("data set", report["grid"]["datasets"]), ("model", [cell["model"] for cell in cells])):
         names = list(dict.fromkeys(names))
-        facts.append(", ".join(names) if len(names) <= _MAX_NAMES else figures.plural(len(names), noun))
+        facts.append(", ".join(names) if len(names) <= _MAX_NAMES else plural(len(names), noun))
     asked = {cell.method for plan in plans.values() for cell in plan.asked}
     votes = any(plan.baselines for plan in plans.values())
-    facts.append(figures.plural(len(asked), "method") + ", with votes of equal cost" * votes)
-    facts.append(figures.plural(sum(cell["debates"] for cell in cells), "debate"))
+    facts.append(plural(len(asked), "method") + ", with votes of equal cost" * votes)
+    facts.append(plural(sum(cell["debates"] for cell in cells), "debate"))
     if pending := sum(cell["pending"] for cell in cells):
         facts.append(f"{pending:,} still pending")
     if calls := report["spent"]["calls"]:
-        facts.append(figures.plural(calls, "model call"))
+        facts.append(plural(calls, "model call"))
     return facts

@@ -75,7 +75,7 @@ class Errands:
             with store.transaction() if store is target and not store.remote else nullcontext():
                 results = [getattr(target, one.method)(*one.args, **one.kwargs) for one in errands]
         except Exception as error:
-            store.forget_texts()
+            store.prompt_texts.forget()
             results = [portable(error if isinstance(error, DebateError) else store.explain(error))] * len(errands)
         return {one.number: result for one, result in zip(errands, results, strict=True) if one.number is not None}
 
