@@ -11,7 +11,7 @@ from typing import Any, TypeVar, get_args
 import yaml
 from pydantic import BaseModel, ValidationError
 
-from debategraph.errors import InputError, suggest
+from debategraph.errors import InputError, TopologyError, suggest
 
 M = TypeVar("M", bound=BaseModel)
 Place = tuple[int | str, ...]
@@ -198,6 +198,22 @@ def read_document(path: Path, model: type[M]) -> M:
             root = yaml.compose(text, _loader(text))
             lines = [f"{path}, line {_line(root, place)}: {sentence}" for place, sentence in found]
         raise InputError("\n".join(lines)) from None
+
+
+def read_keys(text: str) -> dict[str, Any]:
+    """Reads key=value,... A value is JSON, or else a word."""
+    found: dict[str, Any] = {}
+    for pair in filter(str.strip, re.split(r",(?=\s*(?:[A-Za-z_][\w.-]*\s*(?:=|,|$)|$))", text)):
+        key, equals, value = (part.strip() for part in pair.partition("="))
+        if not (key and equals and value):
+            raise TopologyError(f"{pair!r:.80} is not a setting. Write key=value, such as rounds=3.")
+        if key in found:
+            raise TopologyError(f"{key} is given twice. Keep one.")
+        try:
+            found[key] = json.loads(value.lower() if value.lower() in ("true", "false") else value)
+        except (ValueError, RecursionError):
+            found[key] = value
+    return found
 
 
 def validated(model: type[M], data: object, *, within: str = "", error: type[InputError] = InputError) -> M:

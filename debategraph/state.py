@@ -242,6 +242,10 @@ def identity(turn: TurnId) -> TurnId:
     return {"round": turn["round"], "speaker": turn["speaker"], "step": turn["step"]}
 
 
+def weight_of(turn: Turn) -> float:
+    return turn.get("weight", 1.0)
+
+
 def merge_turns(old: list[Turn], new: list[Turn]) -> list[Turn]:
     """Adds turns, and keeps them in speaking order, then seat order.
 
@@ -304,12 +308,14 @@ def cost_of(turns: Iterable[Turn]) -> Cost:
     calls: list[Call] = []
     waits: dict[int, float] = {}
     for turn in turns:
-        calls += turn["calls"]
-        waits[turn["at"]] = max(waits.get(turn["at"], 0.0), sum(call["seconds"] for call in turn["calls"]))
+        calls += (own := turn["calls"])
+        seconds = own[0]["seconds"] if len(own) == 1 else sum(call["seconds"] for call in own)
+        if seconds >= waits.get(turn["at"], 0.0):
+            waits[turn["at"]] = seconds
     return {
         "calls": len(calls),
-        "input_tokens": total(call["input_tokens"] for call in calls),
-        "output_tokens": total(call["output_tokens"] for call in calls),
+        "input_tokens": total([call["input_tokens"] for call in calls]),
+        "output_tokens": total([call["output_tokens"] for call in calls]),
         "seconds": round(sum(waits.values()), 3),
     }
 

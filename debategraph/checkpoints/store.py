@@ -273,9 +273,15 @@ class Store(ABC):
         for start in range(0, len(wanted), PAGE):
             page = wanted[start : start + PAGE]
             sql = f"SELECT {_CALL}, {', '.join(self._detail_columns())} FROM calls WHERE key IN ({placeholders(page)})"
-            for key, model, sent, received, seconds, text, *details in self.query(sql, page):
-                call = Call(key=key, model=model, input_tokens=sent, output_tokens=received, seconds=seconds)
-                found[key] = with_token_details(call, *details), text
+            for key, model, sent, written, took, text, cached, reasoning in self.query(sql, page):
+                call: Call = {
+                    "key": key,
+                    "model": model,
+                    "input_tokens": sent,
+                    "output_tokens": written,
+                    "seconds": took,
+                }
+                found[key] = with_token_details(call, cached, reasoning), text
         return found
 
     def put_result(self, result: Result) -> None:

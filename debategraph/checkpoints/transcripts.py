@@ -44,16 +44,14 @@ def call_keys(packed: Mapping[str, Any]) -> list[str]:
 
 
 def unpack(packed: dict[str, Any], stored: Mapping[str, StoredCall]) -> Verdict:
-    turns = [_unpack_turn(turn, stored) for turn in packed["turns"]]
-    for turn in (turn for turn in turns if "read" in turn):
-        turn["read"] = [identity(turns[at]) if isinstance(at, int) else at for at in cast(list[Any], turn["read"])]
-    text = packed["text"]
-    text = turns[text]["text"] if isinstance(text, int) else text
-    return cast(Verdict, {"abstained": False, **packed, **cost_of(turns), "text": text, "turns": turns})
-
-
-def _unpack_turn(packed: dict[str, Any], stored: Mapping[str, StoredCall]) -> Turn:
-    calls = packed["calls"]
-    text = packed["text"] if "text" in packed else stored[calls[-1]][1]
-    calls = [stored[call][0] if isinstance(call, str) else call for call in calls]
-    return cast(Turn, {**_USUAL_TURN, **packed, "text": text, "calls": calls})
+    """Fills in `packed` itself."""
+    turns = packed["turns"] = [_USUAL_TURN | turn for turn in packed["turns"]]
+    for turn in turns:
+        if "text" not in turn:
+            turn["text"] = stored[turn["calls"][-1]][1]
+        turn["calls"] = [stored[call][0] if isinstance(call, str) else call for call in turn["calls"]]
+        if turn.get("read"):
+            turn["read"] = [identity(turns[at]) if isinstance(at, int) else at for at in turn["read"]]
+    if isinstance(packed["text"], int):
+        packed["text"] = turns[packed["text"]]["text"]
+    return cast(Verdict, {"abstained": False, **packed, **cost_of(turns)})

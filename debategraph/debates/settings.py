@@ -1,20 +1,26 @@
 """The settings that every entrance takes: `Debate`, `run`, `tune` and `serve`."""
 
-from collections.abc import Mapping, Sequence
-from pathlib import Path
-from typing import Any, TypeAlias, TypeVar
+from __future__ import annotations
 
-from langgraph.checkpoint.base import BaseCheckpointSaver
-from langgraph.store.base import BaseStore
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+
 from pydantic import BaseModel, ConfigDict, Field
 from typing_extensions import TypedDict
 
-from debategraph.answers.typed.verdict_schema import SchemaLike
-from debategraph.debates.evidence import EvidenceLike
 from debategraph.documents import validated
 from debategraph.errors import InputError, suggest
-from debategraph.models.model import ModelLike
-from debategraph.state import AnswerKind
+
+if TYPE_CHECKING:  # a stored run's plan has these settings, and reading one must not load LangGraph
+    from pathlib import Path
+
+    from langgraph.checkpoint.base import BaseCheckpointSaver
+    from langgraph.store.base import BaseStore
+
+    from debategraph.answers.typed.verdict_schema import SchemaLike
+    from debategraph.debates.evidence import EvidenceLike
+    from debategraph.models.model import ModelLike
+    from debategraph.state import AnswerKind
 
 M = TypeVar("M", bound=BaseModel)
 Member: TypeAlias = "str | ModelLike | None"

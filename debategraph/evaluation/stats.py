@@ -3,7 +3,7 @@
 Only comparisons load SciPy, since every `run` ends by printing intervals and should not wait a second for it.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from math import ceil, copysign, hypot, log2, sqrt
@@ -54,21 +54,31 @@ class Proportion:
     """A share that is counted as a run streams by. The repeats of one item must come together."""
 
     def __init__(self) -> None:
-        self.hits = self.count = 0
-        self._closed: Counter[tuple[int, int]] = Counter()
+        self._closed: dict[tuple[int, int], int] = defaultdict(int)
+        """How many earlier items have each number of hits and of observations."""
         self._item: Hashable = None
-        self._hits = self._count = 0
+        self._open = 0, 0
 
     def add(self, item: Hashable, hit: int, count: int = 1) -> None:
         """`hit` says how many of `count` observations are hits."""
-        if item != self._item and self._count:
-            self._closed[self._hits, self._count] += 1
-            self._hits = self._count = 0
-        self._item = item
-        self._hits += hit
-        self._count += count
-        self.hits += hit
-        self.count += count
+        if item == self._item:
+            self._open = self._open[0] + hit, self._open[1] + count
+        else:
+            self._closed[self._open] += 1
+            self._item, self._open = item, (hit, count)
+
+    def _items(self) -> Counter[tuple[int, int]]:
+        items = Counter(self._closed) + Counter([self._open])
+        del items[0, 0]
+        return items
+
+    @property
+    def hits(self) -> int:
+        return sum(hits * times for (hits, _), times in self._items().items())
+
+    @property
+    def count(self) -> int:
+        return sum(count * times for (_, count), times in self._items().items())
 
     @property
     def value(self) -> float | None:
@@ -78,7 +88,7 @@ class Proportion:
         """Wilson's, on the effective count where items are repeated."""
         if (share := self.value) is None:
             return None
-        clusters = _Clusters(self._closed + Counter([(self._hits, self._count)]))
+        clusters = _Clusters(self._items())
         return wilson(share, clusters.effective_count(share * (1 - share)))
 
 

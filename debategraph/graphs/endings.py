@@ -19,11 +19,11 @@ from debategraph.graphs.spec import Resolution, Spec
 from debategraph.nodes.aggregator import average, unanimity, votable
 from debategraph.nodes.judge import Among, More, judge
 from debategraph.nodes.node import Node, Rule, Update
-from debategraph.nodes.rounds import DebateGraph, latest, standing, weight_of
+from debategraph.nodes.rounds import DebateGraph, latest, standing
 from debategraph.nodes.selector import choosing, selector
 from debategraph.nodes.turn import Prompt
 from debategraph.nodes.verdict import Camps, adopt, leaders, vote
-from debategraph.state import DebateState, Question, Turn
+from debategraph.state import DebateState, Question, Turn, weight_of
 
 Ending = Route[str]
 

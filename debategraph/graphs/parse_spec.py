@@ -1,6 +1,5 @@
 """Reading a method from what a user types: a name with keys, a YAML file, or module:function."""
 
-import json
 import re
 from collections.abc import Mapping
 from copy import deepcopy
@@ -8,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from debategraph.documents import read_yaml
+from debategraph.documents import read_keys, read_yaml
 from debategraph.errors import TopologyError, suggest
 from debategraph.graphs.registry import builder_of, is_named, named, referred
 from debategraph.graphs.rules import ALWAYS, parameters_of
@@ -106,22 +105,6 @@ def _yaml(path: Path) -> dict[str, Any]:
     if not isinstance(data, dict) or not data:
         raise TopologyError(f"{path} holds no spec. `debategraph spec show llm_debate` prints one to start from.")
     return {str(key): value for key, value in data.items()}
-
-
-def read_keys(text: str) -> dict[str, Any]:
-    """Reads key=value,... A value is JSON, or else a word."""
-    found: dict[str, Any] = {}
-    for pair in filter(str.strip, re.split(r",(?=\s*(?:[A-Za-z_][\w.-]*\s*(?:=|,|$)|$))", text)):
-        key, equals, value = (part.strip() for part in pair.partition("="))
-        if not (key and equals and value):
-            raise TopologyError(f"{pair!r:.80} is not a setting. Write key=value, such as rounds=3.")
-        if key in found:
-            raise TopologyError(f"{key} is given twice. Keep one.")
-        try:
-            found[key] = json.loads(value.lower() if value.lower() in ("true", "false") else value)
-        except (ValueError, RecursionError):
-            found[key] = value
-    return found
 
 
 def _stack(spec: Spec, layers: list[Mapping[str, Any]]) -> Spec:

@@ -35,12 +35,12 @@ from debategraph.nodes.confidence import Measure, measuring
 from debategraph.nodes.judge import moderator
 from debategraph.nodes.memory import memorise, recall
 from debategraph.nodes.node import Node, Rule, Update
-from debategraph.nodes.rounds import KEPT, DebateGraph, new_debate, standing, tallies, unanimous, weight_of
+from debategraph.nodes.rounds import KEPT, DebateGraph, new_debate, standing, tallies, unanimous
 from debategraph.nodes.selector import ranker
 from debategraph.nodes.summariser import SUMMARISER, summariser
 from debategraph.nodes.turn import TurnOptions, speak
 from debategraph.nodes.verdict import vote
-from debategraph.state import DEBATER, DebateState, Question, Turn
+from debategraph.state import DEBATER, DebateState, Question, Turn, weight_of
 
 Speakers = Route[Sequence[str]]
 

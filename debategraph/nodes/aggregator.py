@@ -7,10 +7,10 @@ from typing import Any
 from debategraph.answers.extraction.json_labels import as_answer
 from debategraph.answers.typed.verdict_schema import schema_of
 from debategraph.nodes.node import Update
-from debategraph.nodes.rounds import unanimous, voters, weight_of
+from debategraph.nodes.rounds import unanimous, voters
 from debategraph.nodes.typed_verdict import averaged, contenders, is_invalid
 from debategraph.nodes.verdict import adopt, conclude, vote
-from debategraph.state import DebateState, Question, Turn
+from debategraph.state import DebateState, Question, Turn, weight_of
 
 
 def votable(question: Question, turns: Sequence[Turn]) -> bool:

@@ -13,7 +13,7 @@ from debategraph.errors import InputError
 from debategraph.nodes.node import Rule, Update
 from debategraph.nodes.provenance import unwatched
 from debategraph.nodes.typed_reply import SCHEMA_KEY
-from debategraph.state import DEBATER, DebateInput, DebateOutput, DebateState, Question, Turn
+from debategraph.state import DEBATER, DebateInput, DebateOutput, DebateState, Question, Turn, weight_of
 
 DebateGraph: TypeAlias = StateGraph[DebateState, None, DebateInput, DebateOutput]
 
@@ -77,10 +77,6 @@ def standing(state: DebateState, before: int | None = None) -> list[Turn]:
     """The last turns of the debaters who have not been pruned."""
     kept = state["notes"].get(KEPT)
     return [turn for name, turn in latest(state, before=before).items() if kept is None or name in kept]
-
-
-def weight_of(turn: Turn) -> float:
-    return turn.get("weight", 1.0)
 
 
 def voters(turns: Iterable[Turn]) -> list[Turn]:

@@ -11,10 +11,10 @@ from debategraph.nodes.agent import Agent
 from debategraph.nodes.json_reply import JsonReply
 from debategraph.nodes.judge import Among, More
 from debategraph.nodes.node import Node, Rule, Update
-from debategraph.nodes.rounds import KEPT, standing, weight_of
+from debategraph.nodes.rounds import KEPT, standing
 from debategraph.nodes.turn import Prompt, speak
 from debategraph.nodes.verdict import adopt, vote
-from debategraph.state import DebateState, Turn
+from debategraph.state import DebateState, Turn, weight_of
 
 
 def picks(value: Any, count: int) -> list[int]:

@@ -9,9 +9,9 @@ from debategraph.answers.extraction.json_labels import as_answer, closing_object
 from debategraph.answers.typed.verdict_schema import VerdictSchema, schema_of
 from debategraph.answers.typed.voting import field_votes
 from debategraph.nodes.list_merging import entries_of, with_merged_lists
-from debategraph.nodes.rounds import voters, weight_of
+from debategraph.nodes.rounds import voters
 from debategraph.nodes.typed_reply import INVALID
-from debategraph.state import DEBATER, DebateState, FieldVote, Question, Turn, Verdict, last_turns
+from debategraph.state import DEBATER, DebateState, FieldVote, Question, Turn, Verdict, last_turns, weight_of
 
 NOT_MERGED = "not_merged"
 """The flag of a verdict that keeps one speaker's lists, since the merged ones did not fit the schema."""

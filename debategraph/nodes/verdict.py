@@ -6,9 +6,9 @@ from typing import Any, cast
 from debategraph.answers import same
 from debategraph.nodes.citations import UNVERIFIED, citations_of
 from debategraph.nodes.node import Rule, Update
-from debategraph.nodes.rounds import camps, standing, voters, weight_of
+from debategraph.nodes.rounds import camps, standing, voters
 from debategraph.nodes.typed_verdict import by_field_support, contenders, is_invalid, is_typed, typed_ending
-from debategraph.state import DebateState, Question, Turn, Verdict, cost_of
+from debategraph.state import DebateState, Question, Turn, Verdict, cost_of, weight_of
 
 Camps = list[list[Turn]]
 """Turns by answer."""

@@ -3,7 +3,6 @@
 import zlib
 from collections import Counter
 from collections.abc import Iterator
-from itertools import pairwise
 
 from debategraph.reports.schema import Diagnosis, ErrorClass, Flip
 from debategraph.reports.trace import Stance, Trace, is_gradable
@@ -45,8 +44,9 @@ def diagnosis_of(trace: Trace) -> Diagnosis:
     }
 
 
-def _consecutive_stances(trace: Trace) -> Iterator[tuple[Stance, Stance]]:
-    return (step for history in trace.histories.values() for step in pairwise(history))
+def is_reversal(old: Stance, new: Stance) -> bool:
+    """Whether one is right and the other wrong."""
+    return old.right is not new.right and None not in (old.right, new.right)
 
 
 def is_cut_short(stance: Stance) -> bool:
@@ -55,8 +55,8 @@ def is_cut_short(stance: Stance) -> bool:
 
 
 def _flips(trace: Trace) -> Iterator[Flip]:
-    for old, new in _consecutive_stances(trace):
-        if {old.right, new.right} == {True, False} and not (is_cut_short(old) or is_cut_short(new)):
+    for old, new in trace.steps:
+        if is_reversal(old, new) and not (is_cut_short(old) or is_cut_short(new)):
             yield {
                 "speaker": new.turn["speaker"],
                 "round": new.turn["round"],
@@ -69,9 +69,9 @@ def _error_class(trace: Trace) -> ErrorClass:
     last = trace.after()
     if any(stance.right for stance in last):
         return "selection_failure"
-    if any(old.right and new.right is False and _a_peer_held(trace, new) for old, new in _consecutive_stances(trace)):
+    if any(old.right and new.right is False and _a_peer_held(trace, new) for old, new in trace.steps):
         return "incorrect_conformity"
-    if any(later and not _degraded(first) and any(map(_degraded, later)) for first, *later in trace.histories.values()):
+    if any(any(map(_degraded, later)) and not _degraded(first) for first, *later in trace.histories.values()):
         return "context_degradation"
     most = max(Counter(stance.cluster for stance in last if stance.cluster is not None).values(), default=0)
     # One voice alone, as in `cot` or behind a gate, is not a collective.
@@ -81,14 +81,14 @@ def _error_class(trace: Trace) -> ErrorClass:
 
 
 def _a_peer_held(trace: Trace, new: Stance) -> bool:
-    """Whether this answer was another debater's latest when the turn began."""
-    heard = {each.turn["speaker"]: each.cluster for each in trace.debater_stances if each.turn["at"] < new.turn["at"]}
-    heard.pop(new.turn["speaker"], None)
-    return new.cluster is not None and new.cluster in heard.values()
+    return new.cluster is not None and any(peer.cluster == new.cluster for peer in trace.peers_before(new))
 
 
 def _degraded(stance: Stance) -> bool:
     if is_cut_short(stance):
         return True
     end = stance.turn["text"][-_LOOP_BYTES:].encode(errors="replace")[-_LOOP_BYTES:]
-    return len(end) == _LOOP_BYTES and len(zlib.compress(end)) < _LOOP_RATIO * _LOOP_BYTES
+    if len(end) < _LOOP_BYTES:
+        return False
+    packer = zlib.compressobj(wbits=10, memLevel=4)  # setting up the usual window takes longer than the work
+    return len(packer.compress(end) + packer.flush()) < _LOOP_RATIO * _LOOP_BYTES

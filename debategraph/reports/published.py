@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from debategraph.errors import DataError
-from debategraph.evaluation.grading.judge import is_xverify
 from debategraph.reports.schema import Published
 from debategraph.reports.tally import Tally
 from debategraph.runs.plan import differences
@@ -118,6 +117,8 @@ def _method_differences(name: str, spec: dict[str, Any]) -> Iterator[str]:
 
 
 def _run_differences(tally: Tally) -> Iterator[str]:
+    from debategraph.evaluation.grading.judge import is_xverify
+
     size = _GPQA_ITEMS if (gpqa := _normalised(tally.dataset) == "gpqa") else _ITEMS
     if tally.size != size:
         yield f"{tally.size:,} items, not {size}"

@@ -115,7 +115,7 @@ def _recommendation(
     unfinished: bool,
 ) -> Recommendation:
     """`cheapest` is the cheapest option that is not shown to be worse than the leader."""
-    shares = [tally.accuracy() for tally in choice.cells if measure == ACCURACY]
+    shares = [tally.accuracy for tally in choice.cells if measure == ACCURACY]
     parts = [(share.value or 0, ends) for share in shares if (ends := share.interval())]
     interval = list(mean_interval(parts)) if parts else None
     with_model = len({tally.model for option in options for tally in option.cells}) > 1

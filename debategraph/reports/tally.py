@@ -28,19 +28,23 @@ def rate(share: Proportion) -> Rate:
     return {"count": share.hits, "of": share.count, "value": share.value, "ci95": interval and list(interval)}
 
 
+def item_hash(item: Item) -> int:
+    """Two runs share an item only where its id, question and gold are all the same."""
+    return hash((item.id, item.gold, orjson.dumps(item.question, option=orjson.OPT_SORT_KEYS)))
+
+
 class Sample:
     """The items of one data set in one run."""
 
     def __init__(self) -> None:
         self.hashes = array("q")
-        """A hash of each item, so that two runs are paired only where id, question and gold are all the same."""
         self.has_right_and_wrong = False
         self._last: str | None = None
 
     def position(self, item: Item) -> int:
         if item.id != self._last:
             self._last = item.id
-            self.hashes.append(hash((item.id, item.gold, orjson.dumps(item.question, option=orjson.OPT_SORT_KEYS))))
+            self.hashes.append(item_hash(item))
         return len(self.hashes) - 1
 
 
@@ -122,7 +126,7 @@ class Tally:
         return next((name for name in self.summary if name != "correct"), None)
 
     def value(self, measure: str) -> float | None:
-        return self.accuracy().value if measure == ACCURACY else self.summary.get(measure.removeprefix("score:"))
+        return self.accuracy.value if measure == ACCURACY else self.summary.get(measure.removeprefix("score:"))
 
     def mean_cost(self, unit: CostUnit) -> float | None:
         """Of a finished debate. It needs transcripts."""
@@ -154,7 +158,9 @@ class Tally:
         grading = judge and (judge.model, judge.template, judge.always)
         return self.dataset, self.team, orjson.dumps([models, plan.roles]), self.scorer, grading
 
+    @cached_property
     def accuracy(self) -> Proportion:
+        """Once every debate has been added."""
         share = Proportion()
         for position in range(self.size):
             for mark in self.marks(position):
@@ -163,7 +169,7 @@ class Tally:
         return share
 
     def cell(self) -> BasicCell:
-        accuracy, outcomes = rate(self.accuracy()), self.outcomes
+        accuracy, outcomes = rate(self.accuracy), self.outcomes
         return {
             "id": self.id,
             "run": self.run,

@@ -1,14 +1,14 @@
 """A stored debate with each of its turns graded by rule, from which votes can be taken again."""
 
 from collections.abc import Callable, Iterable
+from itertools import pairwise
 from math import inf
 from typing import NamedTuple
 
 from debategraph.checkpoints.records import Result, is_correct
 from debategraph.data.items import Item
 from debategraph.evaluation.grading.answers import distinct_answers, gives_answer, mark_answers
-from debategraph.nodes.rounds import weight_of
-from debategraph.state import DEBATER, Turn, total
+from debategraph.state import DEBATER, Turn, total, weight_of
 
 
 class Stance(NamedTuple):
@@ -41,13 +41,17 @@ class Trace:
         self.stances = [
             self._stance(index, turn) for index, turn in enumerate(self.verdict["turns"]) if gives_answer(turn)
         ]
-        self._after: dict[float, list[Stance]] = {}
-        self._votes: dict[float, bool | None] = {}
-        self._costs: dict[float, tuple[int, int | None]] = {}
         self.histories = self._histories()
         """For each debater in seat order: its last stance of each round."""
         self.debater_stances = [stance for history in self.histories.values() for stance in history]
+        self.steps = [step for history in self.histories.values() for step in pairwise(history)]
+        """Each debater's stances in pairs, the earlier first."""
         self.rounds = sorted({stance.turn["round"] for stance in self.debater_stances})
+        last = [history[-1] for history in self.histories.values()]
+        self._after: dict[float, list[Stance]] = dict.fromkeys([*self.rounds[-1:], inf], last)
+        self._votes: dict[float, bool | None] = dict.fromkeys(self._after, vote(last))
+        verdict = self.verdict
+        self._costs = {inf: (verdict["calls"], total((verdict["input_tokens"], verdict["output_tokens"])))}
 
     def _stance(self, index: int, turn: Turn) -> Stance:
         """The verdict's own answer keeps the verdict's grade, which a judge may have given."""
@@ -74,18 +78,20 @@ class Trace:
 
     def after(self, last_round: float = inf) -> list[Stance]:
         """Each debater's latest stance when a round is over."""
-        if (last_round := self._held(last_round)) not in self._after:
+        if last_round not in self._after:
             said = [[each for each in own if each.turn["round"] <= last_round] for own in self.histories.values()]
             self._after[last_round] = [history[-1] for history in said if history]
         return self._after[last_round]
 
     def vote_after(self, last_round: float = inf) -> bool | None:
-        if (last_round := self._held(last_round)) not in self._votes:
+        if last_round not in self._votes:
             self._votes[last_round] = vote(self.after(last_round))
         return self._votes[last_round]
 
-    def _held(self, last_round: float) -> float:
-        return self.rounds[-1] if self.rounds and last_round > self.rounds[-1] else last_round
+    def peers_before(self, new: Stance) -> list[Stance]:
+        """Each other debater's latest stance when this one's turn began."""
+        latest = {each.turn["speaker"]: each for each in self.debater_stances if each.turn["at"] < new.turn["at"]}
+        return [stance for speaker, stance in latest.items() if speaker != new.turn["speaker"]]
 
     def cost(self, until: float) -> tuple[int, int | None]:
         """The calls and the tokens of the turns whose `at` is at most `until`."""
@@ -112,8 +118,9 @@ def vote(stances: Iterable[Stance], weight: Callable[[Stance], float] | None = N
     tallies: dict[int | None, float] = {}
     rights: dict[int | None, bool | None] = {}
     for stance in stances:
-        if own := weight_of(stance.turn):
-            rights.setdefault(cluster := stance.cluster, stance.right)
+        _, turn, cluster, right = stance
+        if own := weight_of(turn):
+            rights.setdefault(cluster, right)
             if cluster is not None:
                 tallies[cluster] = tallies.get(cluster, 0) + (weight(stance) * own if weight else own)
     if len(tallies) < 2:

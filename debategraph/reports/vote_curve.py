@@ -83,7 +83,7 @@ def vote_curve(vote: Tally, samples: Samples | None, tallies: Sequence[Tally]) -
     methods: list[MethodPoint] = []
     for tally in tallies:
         if tally.asked and (tally.run, tally.dataset, tally.team) == (vote.run, vote.dataset, vote.team):
-            cost, share = tally.mean_cost(unit), tally.accuracy()
+            cost, share = tally.mean_cost(unit), tally.accuracy
             if cost is not None and share.value is not None:
                 methods.append(
                     {

@@ -13,8 +13,6 @@ from debategraph.data.items import Dataset, Item
 from debategraph.data.table import column_key
 from debategraph.errors import InputError
 from debategraph.evaluation.orders import for_repeat
-from debategraph.graphs.briefing import named_columns
-from debategraph.graphs.spec import Spec
 from debategraph.models.prices import parameters_in
 from debategraph.runs.packed_items import own_fields, pack, unpack
 from debategraph.runs.plan import Cell, ModelRecord, Plan, differences
@@ -136,6 +134,9 @@ class Run:
             )
 
     def _named_columns(self) -> set[str]:
+        from debategraph.graphs.briefing import named_columns
+        from debategraph.graphs.spec import Spec
+
         people = (record.fingerprint.get("participants", {}) for record in self.plan.methods.values())
         return {column_key(name) for each in people for name in named_columns(Spec.of(participants=each))}
 

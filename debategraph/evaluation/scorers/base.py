@@ -6,7 +6,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from numbers import Real
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import orjson
 
@@ -14,7 +14,9 @@ from debategraph.checkpoints.records import Grade, Outcome
 from debategraph.data.items import Item
 from debategraph.errors import DataError, InputError
 from debategraph.evaluation.agreement import Agreement
-from debategraph.models.model import Model
+
+if TYPE_CHECKING:
+    from debategraph.models.model import Model
 
 
 class Scorer(ABC):
@@ -37,7 +39,7 @@ class Scorer(ABC):
         return items
 
     @abstractmethod
-    async def score(self, item: Item, reply: str, judge: Model | None) -> Grade:
+    async def score(self, item: Item, reply: str, judge: "Model | None") -> Grade:
         """Grades one reply. The figures that `summarise` needs go into the grade's `scores`, as plain data."""
 
     def summarise(self, scores: Sequence[dict[str, Any]]) -> dict[str, float | None]:
@@ -90,7 +92,7 @@ class FunctionScorer(Scorer):
         self.function = function
         self.name = name
 
-    async def score(self, item: Item, reply: str, judge: Model | None) -> Grade:
+    async def score(self, item: Item, reply: str, judge: "Model | None") -> Grade:
         result = await asyncio.to_thread(self.function, item, reply)
         if inspect.isawaitable(result):
             result = await result

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from textwrap import dedent
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import orjson
 from pydantic import Field, field_validator
@@ -20,7 +20,9 @@ from debategraph.errors import InputError
 from debategraph.evaluation.scorers.options import Options, ScorerWithOptions, Text, Words, cell_text
 from debategraph.evaluation.scorers.process import run_process
 from debategraph.models.limits import ResizableSemaphore
-from debategraph.models.model import Model
+
+if TYPE_CHECKING:
+    from debategraph.models.model import Model
 
 _FENCED = re.compile(r"^[ \t]*(`{3,}|~{3,})[^`\n]*\n(.*?)(?:^[ \t]*\1|\1[ \t]*$|\Z)", re.MULTILINE | re.DOTALL)
 _PLACEHOLDER = re.compile(r"\{(file|item)\}")
@@ -83,7 +85,7 @@ class Code(ScorerWithOptions[CodeOptions]):
     def _tests(self, item: Item) -> str:
         return cell_text(item, self.options.tests) if self.options.tests else ""
 
-    async def score(self, item: Item, reply: str, judge: Model | None) -> Grade:
+    async def score(self, item: Item, reply: str, judge: "Model | None") -> Grade:
         options = self.options
         if not (code := self._code(reply)).strip():
             return self.grade("no_answer", "there is no code", {"pass_rate": False, "timeout_share": False})

@@ -8,9 +8,9 @@ from functools import partial
 from importlib.metadata import entry_points
 from typing import Any
 
+from debategraph.documents import read_keys
 from debategraph.errors import InputError, suggest
 from debategraph.evaluation.scorers.base import FunctionScorer, Scorer
-from debategraph.graphs.parse_spec import read_keys
 from debategraph.imports import load
 
 _GROUP = "debategraph.scorers"

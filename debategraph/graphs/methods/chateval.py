@@ -15,9 +15,9 @@ from debategraph.graphs.prompts import Prompts
 from debategraph.graphs.rounds import Speakers
 from debategraph.nodes.aggregator import average
 from debategraph.nodes.provenance import unwatched
-from debategraph.nodes.rounds import voters, weight_of
+from debategraph.nodes.rounds import voters
 from debategraph.nodes.summariser import SUMMARISER, summariser
-from debategraph.state import DEBATER, Question, Turn, option_letters
+from debategraph.state import DEBATER, Question, Turn, option_letters, weight_of
 
 _TRANSCRIPT = (
     "{{ question }}\n\n{% if replies %}The discussion so far:\n\n{% endif %}"

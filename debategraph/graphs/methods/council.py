@@ -9,12 +9,12 @@ from langgraph.graph import END
 import debategraph as dg
 from debategraph.nodes.json_reply import JsonReply
 from debategraph.nodes.provenance import unwatched
-from debategraph.nodes.rounds import camps, voters, weight_of
+from debategraph.nodes.rounds import camps, voters
 from debategraph.nodes.selector import picks
 from debategraph.nodes.turn import SPARE_KEY, TurnOptions
 from debategraph.nodes.typed_verdict import is_invalid
 from debategraph.nodes.verdict import adopt
-from debategraph.state import Turn, merge_turns
+from debategraph.state import Turn, merge_turns, weight_of
 
 PROMPTS = {
     "review": "{{ question }}\n\n{% for reply in replies %}Response {{ loop.index }}:\n{{ reply.text }}\n\n{% endfor %}"

@@ -7,8 +7,7 @@ import debategraph as dg
 from debategraph.graphs.methods._report import add_report, gave_no_json
 from debategraph.nodes.confidence import stated_confidence
 from debategraph.nodes.provenance import unwatched
-from debategraph.nodes.rounds import weight_of
-from debategraph.state import Turn
+from debategraph.state import Turn, weight_of
 
 PROMPTS = {
     "round_table": "{% for example in examples %}An explanation that convinces:\n{{ example }}\n\n{% endfor %}"

@@ -1,10 +1,9 @@
 """The shape of one debate: who read whom, who moved towards whom, and whose reply became the verdict."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import pairwise
 from typing import Any, Literal, NamedTuple
 
-from debategraph.reports.diagnosis import is_cut_short
+from debategraph.reports.diagnosis import is_cut_short, is_reversal
 from debategraph.reports.seats import Reading
 from debategraph.reports.trace import Stance, Trace
 from debategraph.state import DEBATER, Turn, Verdict, turn_id
@@ -40,25 +39,19 @@ def reads(turns: Sequence[Turn]) -> list[list[int] | None]:
 
 def changes(trace: Trace) -> Iterator[Change]:
     reading = Reading(trace)
-    for old, new in (step for history in trace.histories.values() for step in pairwise(history)):
+    for old, new in trace.steps:
         if old.cluster == new.cluster:
             continue
         lost = is_cut_short(new)
-        heard = [] if lost else reading.since(None, new.turn) if "read" in new.turn else _earlier_peers(trace, new)
+        heard = [] if lost else reading.since(None, new.turn) if "read" in new.turn else trace.peers_before(new)
         towards = [peer.turn_index for peer in heard if peer.cluster == new.cluster]
         yield Change(new.turn_index, old.turn_index, towards, lost, _move(old, new, lost, bool(towards)))
-
-
-def _earlier_peers(trace: Trace, new: Stance) -> list[Stance]:
-    """Each other debater's latest stance when the turn began."""
-    latest = {each.turn["speaker"]: each for each in trace.debater_stances if each.turn["at"] < new.turn["at"]}
-    return [stance for speaker, stance in latest.items() if speaker != new.turn["speaker"]]
 
 
 def _move(old: Stance, new: Stance, lost: bool, followed: bool) -> Move | None:
     if lost:
         return "cut_short" if old.right and not new.right else None
-    if followed and {old.right, new.right} == {True, False}:
+    if followed and is_reversal(old, new):
         return "talked_into" if new.right else "talked_out"
     return None
 

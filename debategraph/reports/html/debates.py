@@ -19,13 +19,14 @@ from debategraph.reports.html.conversation import MOVES, Change, changes
 from debategraph.reports.html.transcript import Body, add_question, add_text, outline
 from debategraph.reports.schema import Cell, Diagnosis, Report
 from debategraph.reports.table_parts import heading
+from debategraph.reports.tally import item_hash
 from debategraph.reports.trace import Trace, is_gradable
 from debategraph.runs.outcomes import Row, outcome_of
 from debategraph.runs.stored import Entry, Run, open_run
 
 Block = tuple[str, str]
 """An element's id, and text that needs no escaping: base64, or a data URI."""
-_Items = dict[tuple[str, str, int], tuple[int, list[Any]]]
+_Items = dict[tuple[str, int], tuple[int, list[Any]]]
 
 _CHUNK_DEBATES, _CHUNK_CHARACTERS = 200, 500_000
 _IMAGE_SIDE = 900
@@ -111,8 +112,7 @@ def _seated(run: Run, cell: Cell) -> dict[int, str]:
 
 
 def _item_index(items: _Items, dataset: str, item: Item, shareable: bool) -> int:
-    """Two runs share an item where its id, question and gold are the same, as in a comparison."""
-    key = dataset, item.id, hash((item.gold, json.dumps(item.question, sort_keys=True)))
+    key = dataset, item_hash(item)
     start = " ".join(_IMAGE_MARK.sub("", item.question["text"][:200]).split())[:_PREVIEW_CHARACTERS]
     return items.setdefault(key, (len(items), [item.id, start if shareable else "", shareable]))[0]
 
