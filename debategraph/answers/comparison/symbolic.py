@@ -32,9 +32,13 @@ class TooHard(Exception):
 
 
 def _pump(pipe: IO[bytes], lines: SimpleQueue[bytes]) -> None:
+    """The child writes one line for each request. Iterating over an unbuffered pipe would read it byte by byte."""
+    line = b""
     with pipe:
-        for line in pipe:
-            lines.put(line)
+        while part := pipe.read(1 << 16):
+            if (line := line + part).endswith(b"\n"):
+                lines.put(line)
+                line = b""
     lines.put(b"")
 
 
