@@ -70,11 +70,7 @@ class Caller:
 
     async def call(self, key: str, backend: Backend, request: Request, config: RunnableConfig | None) -> Reply:
         if self.store is None:
-            meter = await self._admit(backend, request, config)
-            try:
-                return await self._send(key, backend, request, config, meter)
-            finally:
-                self._leave(meter)
+            return await self._pay(key, backend, request, config)
         mine: list[Future[None]] = []
         while (waiters := self._flights.setdefault(key, mine)) is not mine:
             landed: Future[None] = Future()
@@ -85,19 +81,17 @@ class Caller:
         try:
             if stored := await self._stored(self.store, key, backend, request):
                 return stored
-            meter = await self._admit(backend, request, config)
-            # From here the call is paid for. It is stored even if its debate is cancelled by a sibling's failure.
-            sent = asyncio.create_task(self._send(key, backend, request, config, meter))
+            # Once it is sent the call is paid for. It is stored even if its debate is cancelled by a sibling's failure.
+            sent = asyncio.create_task(self._pay(key, backend, request, config))
         finally:
             if sent is None:
                 self._land(key)
-        self._sent.add(sent)
-        sent.add_done_callback(partial(self._ended, key, meter))
+        sent.add_done_callback(partial(self._ended, key))
         try:
             return await asyncio.shield(sent)
         except asyncio.CancelledError:
             clock = (config or {}).get("configurable", {}).get(DEADLINE_KEY)
-            if not self.finishes_calls or (clock and clock.expired()):
+            if sent not in self._sent or not self.finishes_calls or (clock and clock.expired()):
                 sent.cancel()  # or it would hold its place against later debates
             raise
 
@@ -113,8 +107,7 @@ class Caller:
             if waiter.set_running_or_notify_cancel():
                 waiter.set_result(None)
 
-    def _ended(self, key: str, meter: BudgetMeter, sent: asyncio.Task[Reply]) -> None:
-        self._leave(meter)
+    def _ended(self, key: str, sent: asyncio.Task[Reply]) -> None:
         self._land(key)
         self._sent.discard(sent)
         if not sent.cancelled():
@@ -130,22 +123,20 @@ class Caller:
             return await store.off_loop(store.put_call, key, backend.info.label, reply, prompt, paid=False)
         return None
 
-    async def _admit(self, backend: Backend, request: Request, config: RunnableConfig | None) -> BudgetMeter:
-        """Takes a place and reserves the budgets, until `_leave`."""
+    async def _pay(self, key: str, backend: Backend, request: Request, config: RunnableConfig | None) -> Reply:
+        """Sends a call, once it has a place and room in the budgets."""
         meter = self._meter(config, backend, request)
         if self.places:
             await self.places.acquire()
         try:
             await meter.reserve()
-        except BaseException:
-            self._leave(meter)
-            raise
-        return meter
-
-    def _leave(self, meter: BudgetMeter) -> None:
-        meter.settle()
-        if self.places:
-            self.places.release()
+            if self.store and (task := asyncio.current_task()):
+                self._sent.add(task)
+            return await self._send(key, backend, request, config, meter)
+        finally:
+            meter.settle()
+            if self.places:
+                self.places.release()
 
     def _meter(self, config: RunnableConfig | None, backend: Backend, request: Request) -> BudgetMeter:
         budgets = filter(None, ((config or {}).get("configurable", {}).get(BUDGET_KEY), self.budget))
