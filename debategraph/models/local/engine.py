@@ -17,7 +17,7 @@ from debategraph.models.local.prompts import Prompter
 from debategraph.models.local.replies import build_reply, partial_text
 from debategraph.models.local.rows import Row, sample
 
-_STEPS_BETWEEN_RELEASES = 16
+_STEPS_BETWEEN_RELEASES = 4
 
 
 class Engine:

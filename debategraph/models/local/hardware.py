@@ -32,8 +32,8 @@ class Hardware:
         if self.device == "cuda":
             return torch.cuda.mem_get_info()[0] // 4
         most = min(_memory() // 10, 4 * _GIB)
-        # float32 is bound by arithmetic. Once a step reads as much KV as 16-bit weights, more rows add little speed.
-        return min(most, max(2 * parameters, _GIB // 2)) if self.dtype == torch.float32 else most
+        # float32 is bound by arithmetic. Once a step reads nearly as much KV as weights, more rows add little speed.
+        return min(most, max(7 * parameters // 4, _GIB // 2)) if self.dtype == torch.float32 else most
 
 
 def detect() -> Hardware:
