@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from debategraph.documents import read_keys, read_yaml
 from debategraph.errors import TopologyError, suggest
@@ -15,7 +15,7 @@ from debategraph.graphs.schema_loading import beside
 from debategraph.graphs.spec import KEYS, Spec
 
 _FILE = re.compile(r"(.+?\.(?:ya?ml|json))(?::(.*))?", re.IGNORECASE | re.DOTALL)
-_BUILDER = re.compile(r"((?:[\w.]+|[^=]+?\.py):[A-Za-z_][\w.]*)(?:[:,](.*))?", re.DOTALL)
+_BUILDER = re.compile(r"([\w.]+|[^=]+?\.py):([A-Za-z_][\w.]*)(?:[:,](.*))?", re.DOTALL)
 _PLAIN = re.compile(r"[\w-]{1,40}(?::\w{1,40}=[\w.-]{1,40}(?:, ?\w{1,40}=[\w.-]{1,40}){0,20})?", re.ASCII)
 _OF_SEATS = {"model", "tools", "persona", "seats", "roles", "max_tokens", "prompt", "evidence", "target"}
 _NOT_PLAIN = {*_OF_SEATS, "schema", "vote_on", *Spec.model_fields} - {"faithful"}
@@ -53,17 +53,35 @@ def _check_plain(text: str) -> None:
             raise TopologyError(f"{key} cannot be set like this here. Only whoever runs this service can choose it.")
 
 
+class Source(NamedTuple):
+    """Where a method's text says that it is defined."""
+
+    place: str
+    """A spec file, a Python file or a module."""
+    function: str | None
+    """None for a spec file."""
+    keys: str
+
+
+def source_of(text: str) -> Source | None:
+    """None for a built-in or installed method, and for text that names no file or function."""
+    if is_named(text.partition(":")[0]):
+        return None
+    file, builder = _FILE.fullmatch(text), _BUILDER.fullmatch(text)
+    if file and not (builder and "=" in file[1]):  # a builder's key may name a file, as schema=ticket.json does
+        return Source(file[1], None, file[2] or "")
+    return Source(builder[1], builder[2], builder[3] or "") if builder else None
+
+
 def _layers(text: str, folder: Path, within: tuple[Path, ...]) -> _Layers:
     name, _, keys = text.partition(":")
-    if is_named(name):
+    if (source := source_of(text)) is None:
         layers = _Layers(*named(name))
-    elif match := _FILE.fullmatch(text):
-        layers, keys = _file(folder / Path(match[1]).expanduser(), within), match[2]
-    elif match := _BUILDER.fullmatch(text):
-        layers, keys = _Layers(*referred(match[1])), match[2]
+    elif source.function:
+        layers = _Layers(*referred(f"{source.place}:{source.function}"))
     else:
-        layers = _Layers(*named(name))
-    layers.changes.append(read_keys(keys or ""))
+        layers = _file(folder / Path(source.place).expanduser(), within)
+    layers.changes.append(read_keys(source.keys if source else keys))
     return layers
 
 
@@ -95,9 +113,9 @@ def _document(data: dict[str, Any], folder: Path, within: tuple[Path, ...]) -> _
 
 def _located(text: str, folder: Path) -> str:
     """A method's text, with any spec file in it found from this folder."""
-    if is_named(text.partition(":")[0]) or not (match := _FILE.fullmatch(text)):
+    if not (source := source_of(text)) or source.function:
         return text
-    return f"{(folder / Path(match[1]).expanduser()).absolute()}{text[match.end(1) :]}"
+    return f"{(folder / Path(source.place).expanduser()).absolute()}{text.removeprefix(source.place)}"
 
 
 def _yaml(path: Path) -> dict[str, Any]:

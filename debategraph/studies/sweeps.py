@@ -10,13 +10,12 @@ from pydantic import BeforeValidator, Field, JsonValue
 
 from debategraph.documents import listed
 from debategraph.graphs.method import Method, resolve_method
+from debategraph.graphs.parse_spec import source_of
 
 Names = Annotated[list[Annotated[str, Field(min_length=1)]], BeforeValidator(listed), Field(min_length=1)]
 Teams = Annotated[list[Names], BeforeValidator(listed), Field(min_length=1)]
 """Each is one model, or a list of models in seat order."""
 Values = Annotated[list[JsonValue], BeforeValidator(listed), Field(min_length=1)]
-
-_FILE = re.compile(r"[^=]+?\.(?:ya?ml|json|py)(?=:|$)", re.IGNORECASE)
 
 
 def varied(method: str, changes: Mapping[str, JsonValue]) -> str:
@@ -37,6 +36,6 @@ def _word(value: JsonValue) -> str:
 
 def method_beside(text: str, folder: Path) -> Method:
     """A file that the text names is looked for in `folder` first. The label stays as it was written."""
-    if (file := _FILE.match(text)) and (folder / file[0]).is_file():
-        return Method(text, resolve_method(str(folder / file[0]) + text[file.end() :]).spec)
+    if (source := source_of(text)) and (folder / source.place).suffix and (folder / source.place).is_file():
+        return Method(text, resolve_method(str(folder / source.place) + text.removeprefix(source.place)).spec)
     return resolve_method(text)

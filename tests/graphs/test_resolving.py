@@ -157,6 +157,13 @@ def test_seats_take_the_team_in_order_and_roles_take_the_first():
     assert (cast.team.label, resolve_method(spec).model_names()) == ("a+b", ["c"])
 
 
+@pytest.mark.parametrize("builder", ["mine:relay", "mine.py:relay"])
+def test_a_builders_last_key_may_name_a_file(folder, builder):
+    shutil.copy(RELAY, "mine.py")
+    (folder / "flag.json").write_text('{"type": "object", "properties": {"spam": {"type": "boolean"}}}')
+    assert resolve_method(f"{builder}:agents=2,schema=flag.json").schema.json["properties"].keys() == {"spam"}
+
+
 def test_a_users_builder_takes_keys_and_is_restored_from_another_folder(folder, monkeypatch):
     shutil.copy(RELAY, "mine.py")
     method = resolve_method("mine:relay:agents=2,rounds=4")

@@ -1,6 +1,5 @@
 """The debates that a server offers, and how far a request may change them."""
 
-import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import lru_cache, partial
@@ -17,6 +16,7 @@ from debategraph.debates.settings import DebateKeywords, DebateSettings, overlai
 from debategraph.documents import listed
 from debategraph.errors import InputError, suggest
 from debategraph.graphs.method import Method, MethodLike, builtin_names, resolve_method
+from debategraph.graphs.parse_spec import source_of
 from debategraph.graphs.registry import is_named, plugins
 from debategraph.graphs.rules import parameters_of
 from debategraph.graphs.tool_loading import tools_by_place
@@ -33,7 +33,6 @@ MAX_CALLS = 64
 MOST_CACHED = 128
 _FOR_A_GRAPH = (*Limits.model_fields, "deadline", "quorum", "cache", "schema", "vote_on", "evidence", "kind")
 _OF_ALL = (EVERYONE, DEBATER)
-_SOURCE = re.compile(r"(?P<file>.+?\.(?:ya?ml|json))(?::|$)|(?:[\w.]+|[^=]+?\.py):(?P<attribute>[\w.]+)", re.IGNORECASE)
 _GREEDY = (
     "temperature=0 was not applied, since the debaters that share a model could all give one reply. "
     "Send a seed for a debate that can be repeated."
@@ -176,8 +175,7 @@ def _names(debate: Debate) -> list[str]:
     label, spec_name = debate.method.label, debate.method.spec.name.rpartition(":")[2]
     if is_named(label.partition(":")[0]):
         return [label]
-    source = _SOURCE.match(label)
-    own = spec_name if source is None else Path(source["file"]).stem if source["file"] else source["attribute"]
+    own = (source.function or Path(source.place).stem) if (source := source_of(label)) else spec_name
     return [name for name in dict.fromkeys([own, spec_name]) if not is_named(name)] or [own]
 
 
