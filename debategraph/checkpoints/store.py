@@ -260,19 +260,22 @@ class Store(ABC):
 
     def token_details(self) -> dict[str, tuple[int, int]]:
         """By model: the cached and the reasoning tokens among those `spent`."""
-        sums = ", ".join(f"SUM({column})" for column in self._detail_columns())
-        rows = self.query(f"SELECT model, {sums} FROM calls WHERE paid = 1 AND extra IS NOT NULL GROUP BY model")
+        rows = self.query(  # grouping the calls themselves would sort all their thinking
+            "WITH counts (model, cached, reasoning) AS MATERIALIZED"
+            f" (SELECT model, {self._detail_columns()} FROM calls WHERE paid = 1 AND extra IS NOT NULL)"
+            " SELECT model, SUM(cached), SUM(reasoning) FROM counts GROUP BY model"
+        )
         return {model: (int(cached or 0), int(reasoning or 0)) for model, cached, reasoning in rows}
 
-    def _detail_columns(self) -> list[str]:
-        return [self.count_in_extra.format(name) for name in ("cached_tokens", "reasoning_tokens")]
+    def _detail_columns(self) -> str:
+        return ", ".join(map(self.count_in_extra.format, ("cached_tokens", "reasoning_tokens")))
 
     def _stored_calls(self, keys: Iterable[str]) -> dict[str, transcripts.StoredCall]:
         wanted = list(dict.fromkeys(keys))
         found: dict[str, transcripts.StoredCall] = {}
         for start in range(0, len(wanted), PAGE):
             page = wanted[start : start + PAGE]
-            sql = f"SELECT {_CALL}, {', '.join(self._detail_columns())} FROM calls WHERE key IN ({placeholders(page)})"
+            sql = f"SELECT {_CALL}, {self._detail_columns()} FROM calls WHERE key IN ({placeholders(page)})"
             for key, model, sent, written, took, text, cached, reasoning in self.query(sql, page):
                 call: Call = {
                     "key": key,
@@ -331,6 +334,9 @@ class Store(ABC):
             f"INSERT INTO results (method, dataset, {rest}) SELECT ?, dataset, {rest} FROM results WHERE {_IS_CELL}",
             [to, dataset, method, model],
         )
+
+    def delete_result(self, job: Job) -> None:
+        self.query(f"DELETE FROM results WHERE {_IS_JOB}", job)
 
     def delete_results(self, dataset: str, method: str, model: str) -> None:
         """The calls of the cell stay."""

@@ -95,8 +95,7 @@ import_results = blocking(aimport_results)
 def _put(run: Run, result: Result, *, replacing: bool) -> None:
     with run.store.transaction():
         if replacing:
-            where = "dataset = ? AND item = ? AND method = ? AND model = ? AND repeat = ?"
-            run.store.query(f"DELETE FROM results WHERE {where}", result.job)
+            run.store.delete_result(result.job)
         run.store.put_result(result)
 
 

@@ -1,6 +1,6 @@
 """One cell's diagnoses, added up."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import combinations
 from statistics import fmean
@@ -26,7 +26,7 @@ class _ErrorPatterns:
 
     def add(self, stances: Sequence[Stance]) -> None:
         first = stances[:_MAX_CORRELATED_AGENTS]
-        self._patterns[tuple((each.turn["speaker"], not each.right) for each in first if each.right is not None)] += 1
+        self._patterns[tuple([(turn["speaker"], not right) for _, turn, _, right in first if right is not None])] += 1
 
     def correlations(self) -> dict[tuple[str, str], float | None]:
         tables: dict[tuple[str, str], Counter[tuple[bool, bool]]] = {}
@@ -47,8 +47,8 @@ class Analyser:
     def __init__(self, gate: dict[str, Any] | None) -> None:
         self._replayer = Replayer(gate)
         self._any_right = stats.Proportion()
-        self._counts: Counter[str | None] = Counter()
-        self._debates: Counter[str] = Counter()
+        self._counts: dict[str | None, int] = defaultdict(int)
+        self._debates: dict[str, int] = defaultdict(int)
         self._openings, self._endings = _ErrorPatterns(), _ErrorPatterns()
         self._agents = 0
         self._seats = Seats()
@@ -60,9 +60,11 @@ class Analyser:
         if trace.failed:
             return
         directions = [flip["direction"] for flip in found["flips"]]
-        self._counts.update([*directions, found["change"], found["error_class"]])
-        self._counts["undecided"] += sum(stance.right is None for stance in trace.stances)
-        self._debates.update(set(directions))
+        for name in (*directions, found["change"], found["error_class"]):
+            self._counts[name] += 1
+        self._counts["undecided"] += [stance.right for stance in trace.stances].count(None)
+        for name in set(directions):
+            self._debates[name] += 1
         self._agents = max(self._agents, len(trace.histories))
         self._openings.add(trace.openings())
         self._endings.add(trace.after())

@@ -63,7 +63,8 @@ class Details:
         if result is None:
             return
         verdict = result.verdict
-        self._flags.update(set(flags_of(verdict)))
+        if flags := set(flags_of(verdict)):
+            self._flags.update(flags)
         right = is_correct(result.grade)
         if item.gold is not None and not self.tally.scorer:
             right = bool(right)

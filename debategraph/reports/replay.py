@@ -8,7 +8,7 @@ from typing import Any, Literal
 from debategraph.evaluation.stats import Proportion
 from debategraph.reports.schema import Replay, Round
 from debategraph.reports.tally import rate
-from debategraph.reports.trace import Stance, Trace, vote, voting
+from debategraph.reports.trace import Cost, Stance, Trace, vote, voting
 from debategraph.state import DEBATER
 
 THRESHOLDS = (0.0, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99, 1.0)
@@ -24,24 +24,22 @@ class _RuleResult:
         self.finished = self.unknown = self.skipped = self.calls = 0
         self.tokens: int | None = 0
 
-    def add(self, trace: Trace, right: bool | None, until: float) -> None:
-        """It costs the turns whose `at` is at most `until`."""
+    def add(self, trace: Trace, right: bool | None, cost: Cost) -> None:
         self.right.add(trace.item.id, bool(right) and not trace.failed)
         if not trace.failed:
-            calls, tokens = trace.cost(until)
+            calls, tokens = cost
             self.finished += 1
             self.calls += calls
             self.tokens = None if tokens is None or self.tokens is None else self.tokens + tokens
 
     def add_as_run(self, trace: Trace) -> None:
-        self.add(trace, trace.correct, inf)
+        self.add(trace, trace.correct, trace.whole_cost)
 
-    def add_vote(self, trace: Trace, voters: Sequence[Stance], right: bool | None) -> None:
-        """A vote costs all that was said up to its last voter."""
-        self.add(trace, right, max([stance.turn["at"] for stance in voters]) if voters else -1)
+    def add_vote(self, trace: Trace, last_round: float, right: bool | None) -> None:
+        self.add(trace, right, trace.cost(trace.after(last_round)))
 
     def add_unknown(self, trace: Trace) -> None:
-        self.add(trace, False, -1)
+        self.add(trace, False, (0, 0))
         self.unknown += 1
 
     def replay(self, kind: Kind, rule: str, value: float | None = None) -> Replay:
@@ -66,10 +64,11 @@ class _Round:
         self.agents = Proportion()
         self.vote = _RuleResult()
 
-    def add(self, trace: Trace, stances: Sequence[Stance], right: bool | None) -> None:
+    def add(self, trace: Trace, number: float) -> None:
+        stances = trace.after(number)
         hits = 0 if trace.failed else [stance.right for stance in stances].count(True)
         self.agents.add(trace.item.id, hits, len(stances) or 1)
-        self.vote.add_vote(trace, stances, right)
+        self.vote.add_vote(trace, number, trace.vote_after(number))
 
 
 class Replayer:
@@ -90,39 +89,38 @@ class Replayer:
         last = trace.after()
         self._agents = max(self._agents, len(last))
         self._as_run.add_as_run(trace)
-        self._add_rounds(trace, last)
+        self._add_rounds(trace)
         self._add_votes(trace, last)
         for threshold, outcome in self._gates.items():
             self._add_gate(trace, threshold, outcome)
 
-    def _add_rounds(self, trace: Trace, last: Sequence[Stance]) -> None:
+    def _add_rounds(self, trace: Trace) -> None:
         while len(self._rounds) < len(trace.rounds):
             self._rounds.append(deepcopy(self._last))
-        agreed: Sequence[Stance] = ()
+        agreed = None
         for tally, number in zip(self._rounds, trace.rounds, strict=False):
-            stances = trace.after(number)
             tally.reached += 1
-            tally.add(trace, stances, trace.vote_after(number))
-            clusters = {stance.cluster for stance in voting(stances)}
-            if not agreed and len(stances) > 1 and len(clusters) == 1 and None not in clusters:
-                agreed = stances
+            tally.add(trace, number)
+            if agreed is None and _are_unanimous(trace.after(number)):
+                agreed = number
         for tally in (*self._rounds[len(trace.rounds) :], self._last):
-            tally.add(trace, last, trace.vote_after())
-        if agreed:
-            self._converged.add_vote(trace, agreed, vote(agreed))
-        else:
+            tally.add(trace, inf)
+        if agreed is None:
             self._converged.add_as_run(trace)
+        else:
+            self._converged.add_vote(trace, agreed, trace.vote_after(agreed))
 
     def _add_votes(self, trace: Trace, last: Sequence[Stance]) -> None:
         said = trace.debater_stances
-        self._all_rounds.add_vote(trace, said, vote(sorted(said, key=lambda stance: -stance.turn["round"])))
+        latest_first = sorted(said, key=lambda stance: -stance.turn["round"])
+        self._all_rounds.add(trace, vote(latest_first), trace.cost(said))
         if not trace.failed:
             self._all_voted &= trace.verdict["by"] in ("vote", "gate")
-            self._all_confident &= all(
+            self._all_confident = self._all_confident and all(
                 "confidence" in stance.turn for stance in voting(last) if stance.cluster is not None
             )
         if self._all_confident:
-            self._weighted.add_vote(trace, last, vote(last, lambda stance: stance.turn.get("confidence", 0.0)))
+            self._weighted.add_vote(trace, inf, vote(last, lambda stance: stance.turn.get("confidence", 0.0)))
 
     def _add_gate(self, trace: Trace, threshold: float, outcome: _RuleResult) -> None:
         details = trace.verdict["details"]
@@ -158,9 +156,14 @@ class Replayer:
         return found
 
 
+def _are_unanimous(stances: Sequence[Stance]) -> bool:
+    clusters = {stance.cluster for stance in voting(stances)}
+    return len(stances) > 1 and len(clusters) == 1 and None not in clusters
+
+
 def _add_skipped(trace: Trace, outcome: _RuleResult) -> None:
     """The gate's replies are the first to be made, whether by a gatekeeper or by the first debaters."""
     turns = trace.verdict["turns"]
     first = min((turn["at"] for turn in turns if turn["role"] in (DEBATER, "gatekeeper")), default=0)
     voters = [stance for stance in trace.stances if stance.turn["at"] == first]
-    outcome.add(trace, vote(voters), first)
+    outcome.add(trace, vote(voters), trace.cost_until(first))

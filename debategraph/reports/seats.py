@@ -2,8 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
-from itertools import pairwise
 from math import hypot
 from typing import cast
 
@@ -60,22 +58,23 @@ class Seats:
         """By the judge's model, the split, and whether that model was right."""
 
     def add(self, trace: Trace) -> None:
-        item, answer, reading = trace.item, trace.verdict["answer"], Reading(trace)
-        clusters = {stance.cluster for stance in trace.debater_stances} - {None}
-        for first, *later in trace.histories.values():
-            if first.turn["seat"] < _MAX_SEATS:
-                seat = self._seat(first.turn)
-                seat.opening.add(item.id, bool(first.right))
-                seat.last.add(item.id, bool((later or [first])[-1].right))
-                for old, new in pairwise([first, *later]):
-                    if old.cluster is not None and len(clusters) > 1:  # or it can have read no rival
-                        self._add_exchange(item.id, old, new, reading.since(old.turn, new.turn))
+        item, answer = trace.item, trace.verdict["answer"]
+        for history in trace.histories.values():
+            if history[0].turn["seat"] < _MAX_SEATS:
+                seat = self._seat(history[0].turn)
+                seat.opening.add(item.id, bool(history[0].right))
+                seat.last.add(item.id, bool(history[-1].right))
+        if len({stance.cluster for stance in trace.debater_stances} - {None}) > 1:  # or nobody can have read a rival
+            reading = Reading(trace)
+            for old, new in trace.steps:
+                if old.cluster is not None and old.turn["seat"] < _MAX_SEATS:
+                    self._add_exchange(item.id, old, new, reading.since(old.turn, new.turn))
         for turn in {turn["speaker"]: turn for turn in trace.verdict["turns"] if "target" in turn}.values():
             seat = self._seat(turn)
             if item.question.get("kind") != "open":
                 seat.target_wins.add(item.id, answer is not None and same(answer, turn["target"], item.question))
         if len(set(map(_model, trace.verdict["turns"]))) > 1:  # a bias takes a model besides the judge's
-            for judge, replies, right in _rulings(trace, reading):
+            for judge, replies, right in _rulings(trace, Reading(trace)):
                 self._add_ruling(item.id, judge, replies, right)
 
     def seats(self) -> list[SeatFigures]:
@@ -114,21 +113,14 @@ class Reading:
     """Whose answers reached a turn, directly or through a summary."""
 
     def __init__(self, trace: Trace) -> None:
-        self._trace = trace
-
-    @cached_property
-    def _stances(self) -> dict[_Id, Stance]:
-        return {turn_id(stance.turn): stance for stance in self._trace.debater_stances}
-
-    @cached_property
-    def _summaries(self) -> dict[_Id, Turn]:
-        return {turn_id(turn): turn for turn in self._trace.verdict["turns"] if turn["role"] == "summariser"}
+        self._stances = {turn_id(stance.turn): stance for stance in trace.debater_stances}
+        self._summaries = {turn_id(turn): turn for turn in trace.verdict["turns"] if turn["role"] == "summariser"}
 
     def since(self, old: Turn | None, new: Turn) -> list[Stance]:
         """Each other debater's latest stance among those that `new` read, and its speaker's turn `old` had not."""
-        ids = self._ids(new) - (self._ids(old) if old else set())
-        heard = (self._stances[one] for one in sorted(ids) if one in self._stances and one[1] != new["speaker"])
-        return list({stance.turn["speaker"]: stance for stance in heard}.values())
+        stances, speaker = self._stances, new["speaker"]
+        ids = self._ids(new) - self._ids(old) if old and old.get("read") else self._ids(new)
+        return list({one[1]: stances[one] for one in sorted(ids) if one in stances and one[1] != speaker}.values())
 
     def _ids(self, turn: Turn) -> set[_Id]:
         ids = set(map(turn_id, turn.get("read", ())))

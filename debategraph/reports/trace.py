@@ -10,6 +10,9 @@ from debategraph.data.items import Item
 from debategraph.evaluation.grading.answers import distinct_answers, gives_answer, mark_answers
 from debategraph.state import DEBATER, Turn, total, weight_of
 
+Cost = tuple[int, int | None]
+"""Calls and tokens."""
+
 
 class Stance(NamedTuple):
     """A turn that puts forward an answer."""
@@ -50,8 +53,9 @@ class Trace:
         last = [history[-1] for history in self.histories.values()]
         self._after: dict[float, list[Stance]] = dict.fromkeys([*self.rounds[-1:], inf], last)
         self._votes: dict[float, bool | None] = dict.fromkeys(self._after, vote(last))
-        verdict = self.verdict
-        self._costs = {inf: (verdict["calls"], total((verdict["input_tokens"], verdict["output_tokens"])))}
+        self._costs: dict[int, Cost] = {}
+        tokens = total((self.verdict["input_tokens"], self.verdict["output_tokens"]))
+        self.whole_cost: Cost = self.verdict["calls"], tokens
 
     def _stance(self, index: int, turn: Turn) -> Stance:
         """The verdict's own answer keeps the verdict's grade, which a judge may have given."""
@@ -93,13 +97,16 @@ class Trace:
         latest = {each.turn["speaker"]: each for each in self.debater_stances if each.turn["at"] < new.turn["at"]}
         return [stance for speaker, stance in latest.items() if speaker != new.turn["speaker"]]
 
-    def cost(self, until: float) -> tuple[int, int | None]:
-        """The calls and the tokens of the turns whose `at` is at most `until`."""
-        if until not in self._costs:
-            calls = [call for turn in self.verdict["turns"] if turn["at"] <= until for call in turn["calls"]]
+    def cost(self, voters: Iterable[Stance]) -> Cost:
+        """A vote costs all that was said up to its last voter."""
+        return self.cost_until(max([stance.turn["at"] for stance in voters], default=-1))
+
+    def cost_until(self, at: int) -> Cost:
+        if at not in self._costs:
+            calls = [call for turn in self.verdict["turns"] if turn["at"] <= at for call in turn["calls"]]
             counts = [call["input_tokens"] for call in calls] + [call["output_tokens"] for call in calls]
-            self._costs[until] = len(calls), total(counts)
-        return self._costs[until]
+            self._costs[at] = len(calls), total(counts)
+        return self._costs[at]
 
     def openings(self) -> list[Stance]:
         return self.after(self.rounds[0]) if self.rounds else []

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 
 from debategraph.reports import build_report, report_text
@@ -15,6 +18,11 @@ def test_a_cell_has_the_documented_figures(tmp_path):
     expected = {"dataset": "quiz", "method": "cot", "model": "m", "items": 200, "failed": 0, "accuracy": 0.7}
     assert cell.items() >= (expected | {"calls": 200, "input_tokens": 2000, "output_tokens": 1000}).items()
     assert cell["ci95"] == pytest.approx([0.633, 0.759], abs=5e-4)
+
+
+def test_reading_a_run_does_not_wait_for_langgraph_to_load(tmp_path):
+    code = "import sys, debategraph; debategraph.build_report(sys.argv[1]); sys.exit('langchain_core' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code, write(tmp_path, {"cot": "+-"})]).returncode == 0
 
 
 def test_failures_and_open_grades_count_against_a_method_but_pending_and_goldless_items_do_not(tmp_path):
