@@ -25,6 +25,7 @@ SUBJECTS = {
     "Storage and errors": ("checkpoints", "errors"),
 }
 INTERNAL = {"ahold", "with_evidence", "backends", "needs_sampling", "identity", "model_config"}
+INTERNAL |= {"posed", "completed", "Turn.of", "Verdict.of", "excess", "merit", "best", "contenders"}
 """Members that other parts of the package call, and users do not."""
 
 
@@ -145,7 +146,7 @@ def entry(module, name):
     listed = {}
     for base in ours:
         for member, statement, about in members(definition(base.__module__, base.__name__)[1].body):
-            if member == "__init__" or not (member.startswith("_") or member in INTERNAL):
+            if member == "__init__" or not (member.startswith("_") or INTERNAL & {member, f"{name}.{member}"}):
                 listed.setdefault(member, f"- {described(name if member == '__init__' else member, statement, about)}")
     return "\n\n".join(filter(None, [f"### {name}", prose(doc), "\n".join(listed.values())]))
 

@@ -1,6 +1,7 @@
 """Reading the JSON object that a role was asked for."""
 
 import math
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -56,6 +57,11 @@ class JsonReply:
         if data is None:
             return Reading({}, ["no_json"], self.reminder())
         return Reading({"data": data, "answer": self.answer(data, question)}, ["repaired"] if repaired else [])
+
+
+def is_yes(value: object) -> bool:
+    """Whether a field of a JSON reply says yes, as a word or as a boolean."""
+    return bool(re.match(r"\W*(?:yes|true)\b", str(value), re.IGNORECASE))
 
 
 def storable(value: Any, depth: int = _MOST_NESTING) -> Any:

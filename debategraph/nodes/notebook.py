@@ -1,7 +1,7 @@
 """A shared, append-only notebook. It is read off the turns, so a resume or a fork needs nothing more."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from typing_extensions import TypedDict
 
@@ -34,3 +34,8 @@ def notebook_text(turns: Sequence[Turn], *, anonymous: bool = False) -> str:
     mark_read(turn for turn in turns if (turn["speaker"], turn["round"]) in authors)
     line = "- {text} (round {round})" if anonymous else "- {text} ({author}, round {round})"
     return "\n".join(line.format_map(entry) for entry in found)
+
+
+def is_done(order: Mapping[str, object]) -> bool:
+    """Whether an orchestrator's JSON ends the work."""
+    return str(order.get("done")).lower() in ("true", "yes") or str(order.get("next")).lower() == "done"

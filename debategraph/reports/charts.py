@@ -57,6 +57,8 @@ class Chart(NamedTuple):
     draw: Callable[["Axes"], None]
     height: float = 2.9
     width: float = 4.2
+    axis: Axis | None = None
+    """What a chart of accuracy against cost counts."""
 
     @property
     def svg(self) -> str:
@@ -92,7 +94,7 @@ def draw_charts(report: Report) -> Iterator[Chart]:
         if len(frontier["points"]) > 1:
             series = _Series(report["cells"], frontier["dataset"])
             title = f"Accuracy against {_AXES[frontier['axis']][0].lower().replace('flops', 'FLOPs')}"
-            yield Chart("cost", frontier["dataset"], title, partial(_frontier, frontier, series))
+            yield Chart("cost", frontier["dataset"], title, partial(_frontier, frontier, series), axis=frontier["axis"])
     for curve in report["curves"]:
         title = f"{curve['method']} by {curve['over']}" + (f", {curve['held']}" if curve["held"] else "")
         title += f", {curve['model']}" if len(_Series(report["cells"], curve["dataset"]).models) > 1 else ""
@@ -156,7 +158,7 @@ def _rendered(chart: Chart, form: ChartFormat) -> bytes:
     from matplotlib import style
     from matplotlib.figure import Figure
 
-    kind, dataset, title, draw, height, width = chart
+    kind, dataset, title, draw, height, width, _ = chart
     with _RCPARAMS_LOCK, style.context(_STYLE), warnings.catch_warnings(record=True) as warned:
         # The reader's own fonts draw the text of an SVG, so there a glyph that this machine lacks is no fault.
         warnings.filterwarnings("ignore" if form == "svg" else "always", _MISSING_GLYPH)

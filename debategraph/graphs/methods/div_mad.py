@@ -9,6 +9,7 @@ from langgraph.graph import END
 import debategraph as dg
 from debategraph.answers import same
 from debategraph.errors import TopologyError
+from debategraph.nodes.json_reply import is_yes
 from debategraph.nodes.turn import NO_REPLY
 from debategraph.state import Turn
 
@@ -73,7 +74,7 @@ def _ruled(state: dg.DebateState, turn: Turn, *, faithful: bool) -> str | None:
         return None
     if faithful:
         return text
-    prefers = turn["role"] == "judge" or re.match(r"\W*(?:yes|true)\b", str(data.get("preference")), re.IGNORECASE)
+    prefers = turn["role"] == "judge" or is_yes(data.get("preference"))
     readable = turn["answer"] is not None or question.get("kind") in (None, "open")
     return text if prefers and readable and (held or not _PLACEHOLDER.fullmatch(text)) else None
 

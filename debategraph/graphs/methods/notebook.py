@@ -7,7 +7,7 @@ from typing import Any
 import debategraph as dg
 from debategraph.graphs.methods._report import add_report
 from debategraph.nodes.judge import judge
-from debategraph.nodes.notebook import entries, notebook_text
+from debategraph.nodes.notebook import entries, is_done, notebook_text
 from debategraph.state import DEBATER
 
 _SO_FAR = (
@@ -26,10 +26,6 @@ PROMPTS = {
     "compile": _SO_FAR + "Answer the task{% if notebook %} from the notebook's facts alone. A later note overrides an "
     "earlier one{% endif %}. {{ final }}",
 }
-
-
-def _is_done(data: dict[str, Any]) -> bool:
-    return str(data.get("done")).lower() in ("true", "yes") or str(data.get("next")).lower() == "done"
 
 
 def _order(state: dg.DebateState) -> dict[str, Any]:
@@ -94,13 +90,13 @@ def notebook(cast: dg.Cast, *, orchestrator: bool = True) -> dg.DebateGraph:
     def called(state: dg.DebateState) -> str:
         """Without an order, the first expert who has not spoken is next."""
         if order := _order(state):
-            return "compiler" if _is_done(order) else _named(order, names) or "compiler"
+            return "compiler" if is_done(order) else _named(order, names) or "compiler"
         spoken = {turn["speaker"] for turn in state["turns"] if turn["role"] == DEBATER}
         return next((name for name in names if name not in spoken), "compiler")
 
     def more(state: dg.DebateState) -> dg.Update:
         details = {"notebook": entries(dg.said(state))} if noted else {}
-        return {"details": details, "stopped": "orchestrator" if _is_done(_order(state)) else "rounds"}
+        return {"details": details, "stopped": "orchestrator" if is_done(_order(state)) else "rounds"}
 
     for me in cast.agents:
         graph.add_node(me.name, dg.speak(me, partial(consult, me), free_text=noted)).add_edge(me.name, "close_round")
@@ -108,7 +104,7 @@ def notebook(cast: dg.Cast, *, orchestrator: bool = True) -> dg.DebateGraph:
     after_step = dg.Route([*names[1:], "compiler"], called)
     if orchestrator:
         expects = dg.JsonReply(
-            ("reflection", "done", "next", "instruction"), lambda d: _is_done(d) or bool(_named(d, names))
+            ("reflection", "done", "next", "instruction"), lambda d: is_done(d) or bool(_named(d, names))
         )
         graph.add_node(
             "orchestrator", dg.speak(cast.role("orchestrator"), orchestrate, role="orchestrator", expects=expects)

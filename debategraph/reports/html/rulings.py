@@ -2,6 +2,8 @@
 
 from typing import Any, TypeGuard
 
+from debategraph.nodes.json_reply import is_yes
+from debategraph.nodes.notebook import is_done
 from debategraph.nodes.rounds import KEPT
 from debategraph.nodes.selector import picks
 from debategraph.reports.html.conversation import chosen_turn, matches
@@ -23,7 +25,7 @@ def ruling(turn: Turn, verdict: Verdict) -> Ruling:
     if "debate_answer" in data or "decided" in data:
         return _decision(turn, data, verdict), ("debate_answer", "decided", "answer", "preference", "side")
     if turn["role"] == "orchestrator" and ("next" in data or "done" in data):
-        done = _is_yes(data.get("done")) or not data.get("next")
+        done = is_done(data) or not data.get("next")
         return "Ended the discussion." if done else f"Called on {data['next']}.", ("done", "next")
     return "", ()
 
@@ -46,7 +48,7 @@ def _choice(turn: Turn, best: object, verdict: Verdict) -> str:
 def _decision(turn: Turn, data: dict[str, Any], verdict: Verdict) -> str:
     answer = data.get("debate_answer", data.get("answer"))
     given = answer not in (None, "", [], {})
-    side = f"Sided with {data['side']}. " if data.get("side") and _is_yes(data.get("preference", True)) else ""
+    side = f"Sided with {data['side']}. " if data.get("side") and is_yes(data.get("preference", True)) else ""
     if turn is not verdict["turns"][-1]:
         return f"{side}Let the debate go on" + (f", leaning to: {answer}" if given else ".")
     if given and verdict["by"] == turn["role"]:
@@ -57,7 +59,3 @@ def _decision(turn: Turn, data: dict[str, Any], verdict: Verdict) -> str:
 def _is_ballot(points: object) -> TypeGuard[dict[str, Any]]:
     """Points by speaker, as a council's reviewer gives them."""
     return isinstance(points, dict) and bool(points) and all(isinstance(each, int | float) for each in points.values())
-
-
-def _is_yes(value: object) -> bool:
-    return str(value).strip().lower().startswith(("yes", "true"))

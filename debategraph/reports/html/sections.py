@@ -13,7 +13,6 @@ _HOMES = {"differences": "results", "coverage": "results", "rounds": "why", "fli
 """The section of each kind of chart. Any other kind is about cost."""
 _TABLES_ABOVE_CHARTS = {"results": 3}
 _MOST_OPENING_CHARTS = 4
-_AXIS_NAMES = {"dollars": "dollars", "flops": "FLOPs", "output_tokens": "output tokens"}
 
 
 class Section(NamedTuple):
@@ -32,7 +31,7 @@ def opening_charts(report: Report, charts: Sequence[Chart]) -> list[Chart]:
     for dataset in report["grid"]["datasets"]:
         own = [chart for chart in charts if chart.dataset == dataset]
         costs = [chart for chart in own if chart.kind == "cost"]
-        costs.sort(key=lambda chart: not chart.title.endswith(_AXIS_NAMES.get(unit, "input tokens")))
+        costs.sort(key=lambda chart: (chart.axis != unit, chart.axis != "input_tokens"))
         votes = [chart for chart in own if chart.kind == "votes"]
         # A curve of votes shows one team, so several teams meet only on the frontier.
         chosen += (votes if len(votes) == 1 else costs or votes)[:1]

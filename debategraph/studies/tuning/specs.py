@@ -8,7 +8,7 @@ import orjson
 
 from debategraph.debates.settings import DebateSettings
 from debategraph.errors import StoreError
-from debategraph.files import atomic_write
+from debategraph.files import atomic_write, write_errors
 from debategraph.graphs.describing import to_yaml
 from debategraph.graphs.method import Method
 from debategraph.graphs.spec import Seat
@@ -24,12 +24,10 @@ _FIX = "Free some space, and give the same command."
 def clear(folder: Path) -> None:
     """An earlier search's files must not be taken for this one's."""
     points = [path for path in (folder / FRONTIER_FOLDER).glob("*.yaml") if path.stem.isdecimal()]
-    try:
+    with write_errors(folder, _FIX, StoreError):
         for path in (folder / BEST_FILE, *points):
             path.unlink(missing_ok=True)
         (folder / FRONTIER_FOLDER).mkdir(exist_ok=True)
-    except OSError as error:
-        raise StoreError(f"Cannot write in {folder}: {error.strerror}. {_FIX}") from None
 
 
 def write_spec(path: str, design: Candidate, run: Run, task: Task, header: Sequence[str]) -> None:

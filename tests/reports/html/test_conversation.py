@@ -44,6 +44,7 @@ def test_a_reply_in_json_is_the_chosen_one_although_the_verdict_rewords_it():
         ("moderator", {"decided": False, "answer": "2"}, False, "Let the debate go on, leaning to: 2"),
         ("judge", {"debate_answer": "affirmative"}, True, "Gave no ruling that could be used: affirmative"),
         ("orchestrator", {"done": False, "next": "agent_2"}, False, "Called on agent_2."),
+        ("orchestrator", {"next": "done"}, False, "Ended the discussion."),
         ("ranker", {"best": [2, 1]}, False, "Chose solution 2, then 1 of those that it was shown."),
         ("reviewer", {"best": [2, 1], "points": {"ada": 0, "bo": 1}}, False, "Ranked bo, then ada."),
         ("juror", {"guilty": True}, True, ""),
