@@ -84,7 +84,8 @@ def start_ray():
 
     from debategraph.runs.cluster.session import offline
 
-    # Even when it is told its address, `ray start` would look for a route to a public one.
+    # Even when they are told their address, `ray start` and the agent that it starts look for a route to a public one.
+    os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # for the agent: this process has read its settings
     with offline(), patch("ray._private.services.get_node_ip_address", lambda *_: sys.argv[-1].partition("=")[2]):
         cli(sys.argv[2:])
 
