@@ -1,33 +1,27 @@
-"""Compares one process with a driver and two Ray workers, on one scripted loopback server.
+"""Compares one process with a driver and two Ray workers, on a loopback server that replays debates.
 
-    python benchmarks/cluster.py [--items 1000] [--stores sqlite postgres]
+    python -m benchmarks.cluster [--items 1000] [--stores sqlite postgres] [--recorded FOLDER]
 
-The debate is that of harness.py: 7 calls an item, with checkpoints, grading and storage on. Each figure covers the
+The debate and the replies are those of harness.py, with checkpoints, grading and storage on. Each figure covers the
 middle of one run, from a fifth of its requests to nine tenths, so starting Ray and printing the report are left out.
 Before that the server is paused, to show what the driver uses with no calls at all.
 """
 
 import argparse
-import json
-import socket
 import subprocess
 import sys
 import tempfile
 import time
 from contextlib import ExitStack
-from multiprocessing import Process
-from multiprocessing.sharedctypes import RawArray
 from pathlib import Path
-from random import Random
 from typing import NamedTuple
-
-sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 import ray  # noqa: F401  # it brings psutil
 
 # isort: split
 import psutil
 
+from benchmarks.debate_server import Replies, add_recorded_flag, serving
 from tests.checkpoints.postgres import throwaway
 
 CALLS_AN_ITEM = 7
@@ -41,51 +35,31 @@ class Figures(NamedTuple):
     """The driver's milliseconds of CPU a second while the server answers nothing."""
 
 
-def serve(listener, requests):
-    from aiohttp import web
-
-    random = Random(0)
-    words = ["".join(random.choices("abcdefghijklmnop", k=random.randint(2, 8))) for _ in range(5000)]
-    prose = [" ".join(random.choices(words, k=100)) for _ in range(997)]
-
-    async def chat(request):
-        sent = len(await request.read()) // 4
-        requests[0] = number = requests[0] + 1
-        message = {"role": "assistant", "content": f"Step {number}: {prose[number % len(prose)]}\nFinal: {number % 3}"}
-        usage = {"prompt_tokens": sent, "completion_tokens": 150, "total_tokens": sent + 150}
-        return web.json_response({"choices": [{"finish_reason": "stop", "message": message}], "usage": usage})
-
-    app = web.Application()
-    app.router.add_post("/v1/chat/completions", chat)
-    web.run_app(app, sock=listener, print=None, access_log=None, backlog=2048)
-
-
-def measure(command, server, requests, calls, database):
+def measure(command, server, calls, database):
     def at(share):
-        while requests[0] < share * calls:
+        while server.calls.value < share * calls:
             if process.poll() is not None:
                 sys.exit(f"The run ended early:\n{process.stderr.read()[-2000:]}")
             time.sleep(0.01)
 
     def sample():
         seconds = {kind: sum(sum(one.cpu_times()[:2]) for one in each) for kind, each in kinds.items()}
-        return time.monotonic(), requests[0], seconds
+        return time.monotonic(), server.calls.value, seconds
 
-    requests[0] = 0
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
         at(0.1)
         driver = psutil.Process(process.pid)
         family = driver.children(recursive=True)
         workers = [one for one in family if "DebateWorker" in " ".join(one.cmdline())]
-        kinds = {"driver": [driver], "workers": workers, "Ray": [one for one in family if one not in workers]}
+        kinds = {"driver": [driver], "workers": workers, "others": [one for one in family if one not in workers]}
         kinds["database"] = [database, *database.children()] if database else []
-        server.suspend()
+        psutil.Process(server.pid).suspend()
         time.sleep(3)
         began, _, before = sample()
         time.sleep(3)
         ended, _, after = sample()
         idle = (after["driver"] - before["driver"]) * 1000 / (ended - began)
-        server.resume()
+        psutil.Process(server.pid).resume()
         at(0.2)
         began, first, before = sample()
         at(0.9)
@@ -102,16 +76,13 @@ def main():
     parser.add_argument("--concurrency", type=int, default=128)
     parser.add_argument("--stores", nargs="+", choices=["sqlite", "postgres"], default=["sqlite", "postgres"])
     parser.add_argument("--flags", default="", help="more flags for every run, such as --flags='--max-calls 99999'")
+    add_recorded_flag(parser)
     args = parser.parse_args()
     with ExitStack() as held:
-        folder, requests = Path(held.enter_context(tempfile.TemporaryDirectory())), RawArray("q", 1)
-        listener = held.enter_context(socket.create_server(("127.0.0.1", 0), backlog=2048))
-        (server := Process(target=serve, args=(listener, requests), daemon=True)).start()
-        held.callback(server.kill)
-        rows = ({"question": f"What is {a} + {3 * a + 11}?", "answer": 4 * a + 11} for a in range(args.items))
-        (folder / "sums.jsonl").write_text("\n".join(map(json.dumps, rows)))
-        command = [sys.executable, "-m", "debategraph", "run", "--dataset", folder / "sums.jsonl", "--model", "stub"]
-        command += ["--base-url", f"http://127.0.0.1:{listener.getsockname()[1]}/v1", *args.flags.split()]
+        folder, replies = Path(held.enter_context(tempfile.TemporaryDirectory())), Replies(args.recorded)
+        data = replies.write_dataset(folder / "mix.jsonl", args.items)
+        command = [sys.executable, "-m", "debategraph", "run", "--dataset", data, "--model", "stub"]
+        command += ["--max-tokens", "16384", *args.flags.split()]
         command += ["--method", "llm_debate:resolution=judge", "--concurrency", str(args.concurrency)]
         for store in args.stores:
             flags, database = [], None
@@ -122,9 +93,9 @@ def main():
             single = 0.0
             for name, how in (("one process", "off"), ("two workers", "local")):
                 run = [*command, *flags, "--ray", how, "--out", folder / f"{store}-{how}"]
-                rate, costs, idle = measure(
-                    run, psutil.Process(server.pid), requests, args.items * CALLS_AN_ITEM, database
-                )
+                with serving(replies) as server:
+                    run += ["--base-url", server.url]
+                    rate, costs, idle = measure(run, server, args.items * CALLS_AN_ITEM, database)
                 single = single or costs["driver"]
                 each = ", ".join(f"{kind} {cost:.3f}" for kind, cost in costs.items())
                 print(f"{store:8} {name}: {rate:5.0f} calls a second; ms of CPU a call: {each}", flush=True)

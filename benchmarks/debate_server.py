@@ -4,6 +4,7 @@ Item n is always the same debate. Its first three requests get its opening repli
 round's, so that agents agree as often as they really did. Later ones get any of its turns. Each is made unique.
 """
 
+import argparse
 import asyncio
 import ctypes
 import gzip
@@ -34,6 +35,16 @@ _ITEM = re.compile(rb"(?:What is|Item) (\d+) [+:]")
 
 Debate = dict[str, Any]
 """Has `question`, `kind`, `gold`, `turns` with `round` and `text`, and `choices` if its kind is `choice`."""
+
+
+def add_recorded_flag(parser: argparse.ArgumentParser) -> None:
+    def folder(text: str) -> Path | None:
+        if not Path(text).is_dir():
+            print(f"{text} is absent, so the replies are generated.\n")
+            return None
+        return Path(text)
+
+    parser.add_argument("--recorded", type=folder, default="../shared/data/recorded", metavar="FOLDER")
 
 
 def _recorded(folder: Path) -> list[Debate]:
@@ -126,6 +137,7 @@ class Replies:
 @dataclass
 class Server:
     url: str
+    pid: int | None = None
     calls: ctypes.c_long = field(default_factory=lambda: RawValue(ctypes.c_long))
     first_request: ctypes.c_double = field(default_factory=lambda: RawValue(ctypes.c_double))
     """By `time.monotonic`."""
@@ -163,6 +175,7 @@ def serving(replies: Replies, delay: float = 0) -> Iterator[Server]:
         server = Server(f"http://127.0.0.1:{listener.getsockname()[1]}/v1")
         process = get_context("fork").Process(target=_serve, args=(listener, replies, delay, server), daemon=True)
         process.start()
+        server.pid = process.pid
         try:
             yield server
         finally:

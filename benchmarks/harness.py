@@ -19,7 +19,7 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
-from benchmarks.debate_server import Replies, serving
+from benchmarks.debate_server import Replies, add_recorded_flag, serving
 
 COMMAND = [sys.executable, "-m", "debategraph"]
 PEERS = {
@@ -157,7 +157,7 @@ class Bench:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("parts", nargs="+", choices=["cpu", "load", "baseline", "scale", "startup"])
-    parser.add_argument("--recorded", type=Path, default=Path("../shared/data/recorded"), metavar="FOLDER")
+    add_recorded_flag(parser)
     parser.add_argument(
         "--peers", metavar="SCRIPT", help="the other stacks, called as SCRIPT WAY URL ITEMS CONCURRENCY"
     )
@@ -169,9 +169,6 @@ def main() -> None:
     args = parser.parse_args()
     if args.inspect and not args.peers:
         parser.error("--inspect needs --peers")
-    if not args.recorded.is_dir():
-        print(f"{args.recorded} is absent, so the replies are generated.\n")
-        args.recorded = None
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(args, Path(scratch))
         for part in args.parts:
