@@ -39,15 +39,16 @@ def grading_error(grade: Grade | None) -> str | None:
     return "the judge gave no verdict" if scores.get("unreadable") or scores.get("sense") == "unreadable" else None
 
 
+_CORRECT = {"right": True, "wrong": False, "no_answer": False, "abstained": False}
+
+
 def unfinished(error: str) -> Grade:
     return Grade(outcome="undecided", by="none", reason=error, error=error)
 
 
 def is_correct(grade: Grade | None) -> bool | None:
     """True or false where that is known. Giving no answer is not correct, and nor is abstaining."""
-    return (
-        {"right": True, "wrong": False, "no_answer": False, "abstained": False}.get(grade["outcome"]) if grade else None
-    )
+    return _CORRECT.get(grade["outcome"]) if grade else None
 
 
 class Job(NamedTuple):

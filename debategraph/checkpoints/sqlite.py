@@ -19,7 +19,11 @@ _SETTINGS = (
     "page_size = 8192",  # replies of a few kB would leave small pages half empty
     "auto_vacuum = INCREMENTAL",  # so that the space of finished checkpoints can be given back
     "journal_mode = WAL",  # readers never wait for a run
+)
+"""These stay with the file."""
+_CONNECTION_SETTINGS = (
     "synchronous = NORMAL",  # a commit outlives a killed process, and costs no disk flush
+    "cache_size = -8000",  # kB, which keeps the index of a large run's calls in memory
 )
 
 
@@ -59,7 +63,8 @@ class SqliteStore(Store):
             if not self.query("SELECT 1 FROM sqlite_master LIMIT 1"):
                 for setting in _SETTINGS:
                     self.query(f"PRAGMA {setting}")
-            self.query(f"PRAGMA {_SETTINGS[-1]}")  # the others stay with the file
+            for setting in _CONNECTION_SETTINGS:
+                self.query(f"PRAGMA {setting}")
             self.migrate()
         except BaseException:
             self._db.close()

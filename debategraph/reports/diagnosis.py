@@ -29,8 +29,9 @@ def diagnose(entry: Entry) -> Diagnosis:
 
 
 def diagnosis_of(trace: Trace) -> Diagnosis:
-    rights = {stance.turn_index: stance.right for stance in trace.stances}
-    turns = [rights.get(turn_index) for turn_index in range(len(trace.verdict["turns"]))]
+    turns: list[bool | None] = [None] * len(trace.verdict["turns"])
+    for stance in trace.stances:
+        turns[stance.turn_index] = stance.right
     if trace.failed:
         return {"turns": turns, "flips": [], "any_right": False, "change": None, "error_class": None}
     correct = None if trace.verdict.get("abstained") else trace.correct

@@ -1,12 +1,14 @@
 """Published accuracies, to stand beside a run's own where the model, method and data set match."""
 
-import csv
 import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from debategraph.data.options import DataOptions
+from debategraph.data.readers.files import read_file
+from debategraph.data.table import Shape, error_at
 from debategraph.errors import DataError
 from debategraph.reports.schema import Published
 from debategraph.reports.tally import Tally
@@ -24,6 +26,7 @@ _TOKEN_LIMITS = (4096, 2048)
 _ITEMS, _GPQA_ITEMS = 500, 448
 
 _COLUMNS = ("model", "method", "dataset", "accuracy")
+_PERCENT = re.compile(r"(\d+(?:[.,]\d*)?)\s?%?")
 _IGNORED_NAME_PARTS = {"instruct", "chat", "hf", "meta", "it", "latest"}
 _QUANTISED = re.compile(r"awq|gptq|gguf|bnb|fp8|int[48]|[48]bit|q\d(_\w+)?")
 
@@ -40,28 +43,21 @@ def load_published(path: str | Path | None = None) -> PublishedFigures:
 def _read(path: Path, source: str) -> Iterator[Published]:
     fix = f"Give a CSV file with the columns {', '.join(_COLUMNS)}, and accuracy in percent."
     try:
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            reader = csv.DictReader(file, restval="")
-            columns = reader.fieldnames or ()
-            wide = not {"dataset", "accuracy"} & set(columns) and len(columns) > 2  # a column for each data set
-            if missing := [name for name in _COLUMNS[: 2 if wide else None] if name not in columns]:
-                raise ValueError(f"it has no column {missing[0]!r}")
-            for row in (long for line in reader for long in (_melted(line) if wide else [line])):
-                model, method, dataset, accuracy = (row[name].strip() for name in _COLUMNS)
-                if not re.fullmatch(r"\d+(\.\d*)?", accuracy) or float(accuracy) > 100:
-                    raise ValueError(f"line {reader.line_num} has the accuracy {accuracy!r:.40}")
-                share = round(float(accuracy) / 100, 6)
+        table = read_file(path, Shape(frozenset({"model"}), frozenset(_COLUMNS)), DataOptions())
+        others = {key: name for key, name in table.columns.items() if key not in _COLUMNS}
+        wide = others and not table.columns.keys() & {"dataset", "accuracy"}  # a column for each data set
+        if missing := [name for name in _COLUMNS[: 2 if wide else None] if name not in table.columns]:
+            raise DataError(f"It has no column {missing[0]!r}.")
+        for row in table.rows:
+            named = {key: name for key, name in others.items() if row.get(key) is not None}
+            for column, dataset in (named if wide else {"accuracy": row.optional("dataset") or ""}).items():
+                model, method, accuracy = (row.optional(key) or "" for key in ("model", "method", column))
+                if not (figure := _PERCENT.fullmatch(accuracy)) or (share := float(figure[1].replace(",", "."))) > 100:
+                    raise error_at(row, f"{accuracy!r:.40} is not an accuracy.")
+                share = round(share / 100, 6)
                 yield Published(source=source, model=model, method=method, dataset=dataset, accuracy=share, differs=[])
-    except (OSError, ValueError, csv.Error) as error:
-        raise DataError(f"Cannot read the published figures in {path}: {error}. {fix}") from None
-
-
-def _melted(row: dict[str, str]) -> list[dict[str, str]]:
-    return [
-        {**row, "dataset": name, "accuracy": cell}
-        for name, cell in row.items()
-        if name and cell and name not in _COLUMNS
-    ]
+    except (OSError, DataError) as error:
+        raise DataError(f"Cannot read the published figures in {path}. {str(error).rstrip('.')}. {fix}") from None
 
 
 def _normalised(name: str) -> str:

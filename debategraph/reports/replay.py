@@ -76,9 +76,8 @@ class Replayer:
 
     def __init__(self, gate: dict[str, Any] | None) -> None:
         self._as_run, self._converged, self._all_rounds, self._weighted = (_RuleResult() for _ in range(4))
-        self._rounds: list[_Round] = []
-        self._last = _Round()
-        """Every debate's last answers, which is also how it stands in any round that it did not hold."""
+        self._rounds = [_Round()]
+        """A debate counts with its last answers in any round that it did not hold, so the last has those of all."""
         self._inclusive = bool(gate and gate["inclusive"])
         thresholds = sorted({*THRESHOLDS, gate["threshold"]}) if gate else []
         self._gates = {threshold: _RuleResult() for threshold in thresholds}
@@ -96,14 +95,15 @@ class Replayer:
 
     def _add_rounds(self, trace: Trace) -> None:
         while len(self._rounds) < len(trace.rounds):
-            self._rounds.append(deepcopy(self._last))
+            self._rounds.append(deepcopy(self._rounds[-1]))
+            self._rounds[-1].reached = 0
         agreed = None
         for tally, number in zip(self._rounds, trace.rounds, strict=False):
             tally.reached += 1
             tally.add(trace, number)
             if agreed is None and _are_unanimous(trace.after(number)):
                 agreed = number
-        for tally in (*self._rounds[len(trace.rounds) :], self._last):
+        for tally in self._rounds[len(trace.rounds) :]:
             tally.add(trace, inf)
         if agreed is None:
             self._converged.add_as_run(trace)
@@ -149,7 +149,7 @@ class Replayer:
             found.append(self._converged.replay("stop", "stop when all agree"))
             found.append(self._all_rounds.replay("vote", "vote over all rounds"))
         if self._agents > 1 and not self._all_voted:
-            found.append(self._last.vote.replay("vote", "plain vote at the end"))
+            found.append(self._rounds[-1].vote.replay("vote", "plain vote at the end"))
         if self._agents > 1 and self._all_confident:
             found.append(self._weighted.replay("vote", "vote by confidence"))
         found += [outcome.replay("gate", f"gate at {value:g}", value) for value, outcome in self._gates.items()]

@@ -64,7 +64,7 @@ class Tally:
         self.unfinished_grades = 0
         self.used, self.seconds = Used(), 0.0
         self._marks = bytearray()
-        self.usage, self.finished_usage, self.finished = Usage(), Usage(), 0
+        self._failed_usage, self.finished_usage, self.finished = Usage(), Usage(), 0
         self._scores: dict[int, dict[str, Any]] = {}
         matched = (vote for vote in run.plan.baselines if cell.key in (vote.key, vote.cell.key))
         self._costs = {vote.unit: array("d") for vote in matched}
@@ -91,10 +91,12 @@ class Tally:
         if row.grade and "scores" in row.grade:
             self._scores[len(self._marks) - 1] = row.grade["scores"]
         for model, used in row.usage.by_model.items() if row.usage else ():
-            self.usage.add(model, used)
-            if not row.failed:
-                self.finished_usage.add(model, used)
+            (self._failed_usage if row.failed else self.finished_usage).add(model, used)
         self.finished += not row.failed
+
+    @property
+    def usage(self) -> Usage:
+        return Usage.sum([self.finished_usage, self._failed_usage])
 
     def marks(self, position: int) -> list[bool | None]:
         """For each repeat of an item, whether it is right. None does not count towards accuracy."""

@@ -1,5 +1,6 @@
 """A stored debate with each of its turns graded by rule, from which votes can be taken again."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from itertools import pairwise
 from math import inf
@@ -122,14 +123,12 @@ def vote(stances: Iterable[Stance], weight: Callable[[Stance], float] | None = N
 
     A vote counts for its seat's weight times `weight`.
     """
-    tallies: dict[int | None, float] = {}
-    rights: dict[int | None, bool | None] = {}
-    for stance in stances:
-        _, turn, cluster, right = stance
-        if own := weight_of(turn):
-            rights.setdefault(cluster, right)
-            if cluster is not None:
-                tallies[cluster] = tallies.get(cluster, 0) + (weight(stance) * own if weight else own)
-    if len(tallies) < 2:
-        return rights.get(next(iter(tallies), None), False)
-    return rights[max(tallies, key=lambda cluster: round(tallies[cluster], 9))]
+    counted = voting(stances)
+    if len(clusters := {stance.cluster for stance in counted}) == 1:
+        return counted[0].right
+    tallies: dict[int | None, float] = defaultdict(float)
+    for stance in counted:
+        if stance.cluster is not None:
+            tallies[stance.cluster] += weight_of(stance.turn) * (weight(stance) if weight else 1)
+    winner = max(tallies, key=lambda cluster: round(tallies[cluster], 9), default=None)
+    return bool(clusters) and next(stance.right for stance in counted if stance.cluster == winner)

@@ -93,6 +93,14 @@ def test_published_figures_can_come_from_a_file_or_the_environment(tmp_path, mon
 
 
 @pytest.mark.parametrize(
+    "text", ["Table 2\nModel;Method;Dataset;Accuracy\nm;cot;MATH;12,5 %\n", "model\tmethod\tMATH\nm\tcot\t12.5\n"]
+)
+def test_published_figures_are_read_as_any_table_is(tmp_path, text):
+    (file := tmp_path / "paper.csv").write_text(text, "utf-16")
+    assert published(tmp_path / "a", "m", file=file)["accuracy"] == 0.125
+
+
+@pytest.mark.parametrize(
     ("text", "cause"),
     [("model,method\n", "no column 'dataset'"), ("model,method,dataset,accuracy\nm,cot,math,nan\n", "line 2")],
 )
