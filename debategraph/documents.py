@@ -6,15 +6,17 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from copy import copy
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Annotated, Any, TypeVar, get_args
 
 import yaml
-from pydantic import BaseModel, ValidationError
+from pydantic import AfterValidator, BaseModel, ValidationError
 
 from debategraph.errors import InputError, TopologyError, suggest
 
 M = TypeVar("M", bound=BaseModel)
 Place = tuple[int | str, ...]
+AbsolutePath = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+"""For a setting that is stored, and must be found again from any folder."""
 
 MAX_FILE_BYTES = 1 << 20
 MAX_VALUES = 20_000
@@ -188,7 +190,7 @@ def _json_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 def read_document(path: Path, model: type[M]) -> M:
     """A YAML file as a `model`. An error gives each fault's line."""
     if not isinstance(data := read_yaml(path), dict):
-        raise InputError(f"{path} must map keys to values. The keys are: {', '.join(model.model_fields)}.")
+        raise InputError(f"{path} must map keys to values. The keys are: {', '.join(_keys_of(model))}.")
     try:
         return model.model_validate(data)
     except ValidationError as error:
@@ -253,6 +255,11 @@ def _sentence(fault: Mapping[str, Any], place: str, model: type[BaseModel]) -> s
     return f"{place} cannot be {given!r:.60}: {reason}."
 
 
+def _keys_of(model: type[BaseModel]) -> list[str]:
+    """As a file spells them."""
+    return [field.alias or name for name, field in model.model_fields.items()]
+
+
 def _other_key(model: type[BaseModel], steps: Place) -> str:
     """A model may have `short_keys`, which gives the place of each key that its files also take at the top."""
     word, short = str(steps[-1]), getattr(model, "short_keys", {})
@@ -263,7 +270,7 @@ def _other_key(model: type[BaseModel], steps: Place) -> str:
         for name, field in section.model_fields.items():
             if step in getattr(field.validation_alias, "choices", [name]):
                 section = _model_in(field.annotation) or section
-    known = {*section.model_fields, *(short if section is model else ())}
+    known = {*_keys_of(section), *(short if section is model else ())}
     return suggest(word, known) if known else "There are no keys to set here."
 
 

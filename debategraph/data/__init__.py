@@ -1,5 +1,21 @@
-"""Data sets by name, from users' files and from the hub. As at the top, each name is imported on first use."""
+"""Data sets by name, from users' files and from the hub."""
 
-import lazy_loader
+from debategraph.data.catalog import SUITES, find_source, sources
+from debategraph.data.loading import load_datasets
+from debategraph.data.m3mad import m3mad_item
+from debategraph.data.options import DataOptions
+from debategraph.data.pictures import find_image
+from debategraph.data.source import Source
+from debategraph.data.table import Row
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__all__ = [
+    "SUITES",
+    "DataOptions",
+    "Row",
+    "Source",
+    "find_image",
+    "find_source",
+    "load_datasets",
+    "m3mad_item",
+    "sources",
+]

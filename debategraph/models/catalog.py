@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
+from debategraph.documents import AbsolutePath
 from debategraph.errors import InputError, suggest
 from debategraph.models.backend import Backend, ModelInfo
 from debategraph.models.http.address import check_url
@@ -26,7 +27,7 @@ class Access(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True)
 
     base_url: str | None = None
-    models_file: Path | None = None
+    models_file: AbsolutePath | None = None
     timeout: float = Field(default=TIMEOUT, gt=0, allow_inf_nan=False)
     """Seconds that one attempt at a reply may take."""
     retries: int = Field(default=RETRIES, ge=0)
@@ -36,11 +37,6 @@ class Access(BaseModel):
     @classmethod
     def _usable_and_without_secrets(cls, url: str | None) -> str | None:
         return None if url is None else check_url(url)
-
-    @field_validator("models_file")
-    @classmethod
-    def _found_from_any_folder(cls, path: Path | None) -> Path | None:
-        return path and path.expanduser().absolute()
 
 
 class Catalog:

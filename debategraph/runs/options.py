@@ -1,12 +1,12 @@
 """How a run is carried out. Unlike its plan, these may change at every resume."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from debategraph.debates.settings import overlaid
+from debategraph.documents import AbsolutePath
 from debategraph.models.budget import Limits
 from debategraph.models.catalog import Access
 
@@ -19,7 +19,7 @@ class Options(BaseModel):
     """For the whole run, with what its earlier parts spent."""
     concurrency: int | None = Field(default=None, ge=1)
     """Requests in flight. None takes what suits the models."""
-    cache: Path | None = None
+    cache: AbsolutePath | None = None
     """A folder of replies that runs share, or that of another run, which is only read."""
     ray: str | None = None
     """The address of a Ray cluster, or `local`. `off` is None, for a run that recorded one."""
@@ -28,11 +28,6 @@ class Options(BaseModel):
     @classmethod
     def _off_is_none(cls, address: str | None) -> str | None:
         return None if address == "off" else address
-
-    @field_validator("cache")
-    @classmethod
-    def _found_from_any_folder(cls, path: Path | None) -> Path | None:
-        return path and path.expanduser().absolute()
 
     def changed(self, keywords: Mapping[str, Any]) -> "Options":
         """With these keywords laid over it, its access and its limits."""

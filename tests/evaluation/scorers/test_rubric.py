@@ -3,6 +3,7 @@ import json
 import pytest
 
 from debategraph import Item, as_model
+from debategraph.errors import InputError
 from debategraph.evaluation.scorers import find_scorer
 from debategraph.testing import ScriptedModel
 from tests.commands import command
@@ -83,6 +84,11 @@ def test_a_bad_rubric_is_refused_before_any_call(bench, rubric, flags, message):
     ended = bench.run(TASKS, "--scorer", *flags)
     assert (ended.code, bench.server.requests) == (2, [])
     assert message in ended.err
+
+
+def test_a_misspelt_key_is_pointed_to_the_one_that_files_take():
+    with pytest.raises(InputError, match="Did you mean 'pass'"):
+        find_scorer("rubric:criteria=true,passs=4")
 
 
 async def test_a_rating_is_a_stated_point_of_the_scale():

@@ -1,9 +1,0 @@
-from .catalog import SUITES as SUITES
-from .catalog import find_source as find_source
-from .catalog import sources as sources
-from .loading import load_datasets as load_datasets
-from .m3mad import m3mad_item as m3mad_item
-from .options import DataOptions as DataOptions
-from .pictures import find_image as find_image
-from .source import Source as Source
-from .table import Row as Row
