@@ -138,13 +138,15 @@ class Bench:
         exported = subprocess.run([*COMMAND, "export", str(self.folder)], capture_output=True, check=True).stdout
         text = sum(len(turn["text"].encode()) for row in exported.splitlines() for turn in json.loads(row)["turns"])
         large = self.run(self.ours, many)
-        resume, report = (measure([*COMMAND, *words, str(self.folder)]) for words in (["resume"], ["report", "--json"]))
+        folder, repeats = str(self.folder), range(self.args.repeats)
+        resume = median(measure([*COMMAND, "resume", folder]).wall for _ in repeats)
+        report = median(measure([*COMMAND, "report", "--json", folder]).cpu for _ in repeats)
         rows = [
             ["Time", f"{large.wall / small.wall:.1f} times as long, at {large.calls / large.wall:.0f} calls a second"],
             ["Peak memory", f"{small.megabytes:.0f} MB, then {large.megabytes:.0f} MB"],
             ["The smaller folder", f"{size / 1e6:.0f} MB, {size / text:.2f} times its turns' text without thinking"],
-            ["`resume` of the larger run", f"{resume.wall:.1f} s"],
-            ["`report --json` of it", f"{report.cpu:.1f} s of CPU, {report.cpu / large.cpu:.3f} of the run's"],
+            ["`resume` of the larger run", f"{resume:.1f} s"],
+            ["`report --json` of it", f"{report:.1f} s of CPU, {report / large.cpu:.3f} of the run's"],
         ]
         print_table([f"From {few:,} to {many:,} debates", ""], rows)
 
