@@ -53,7 +53,7 @@ def _check_plain(text: str) -> None:
             raise TopologyError(f"{key} cannot be set like this here. Only whoever runs this service can choose it.")
 
 
-class Source(NamedTuple):
+class MethodSource(NamedTuple):
     """Where a method's text says that it is defined."""
 
     place: str
@@ -63,14 +63,14 @@ class Source(NamedTuple):
     keys: str
 
 
-def source_of(text: str) -> Source | None:
+def source_of(text: str) -> MethodSource | None:
     """None for a built-in or installed method, and for text that names no file or function."""
     if is_named(text.partition(":")[0]):
         return None
     file, builder = _FILE.fullmatch(text), _BUILDER.fullmatch(text)
     if file and not (builder and "=" in file[1]):  # a builder's key may name a file, as schema=ticket.json does
-        return Source(file[1], None, file[2] or "")
-    return Source(builder[1], builder[2], builder[3] or "") if builder else None
+        return MethodSource(file[1], None, file[2] or "")
+    return MethodSource(builder[1], builder[2], builder[3] or "") if builder else None
 
 
 def _layers(text: str, folder: Path, within: tuple[Path, ...]) -> _Layers:
