@@ -17,7 +17,7 @@ MEMORY_BYTES = 128 * 2**20
 _MOST_CHARACTERS = 2_000
 _MOST_PRINTED_BYTES = 2**20
 _FENCE = re.compile(r"^[ \t]*```[ \t]*(\w*)[ \t]*\n(.*?)^[ \t]*```", re.DOTALL | re.MULTILINE)
-_SETS_ANS = re.compile(r"^[ \t]*(?:\w+\s*,\s*)*ans\b[^=\n]*=(?!=)", re.MULTILINE)
+_SETS_ANS = re.compile(r"^[^\S\n]*(?:\w+\s*,\s*)*ans\b[^=\n]*=(?!=)", re.MULTILINE)
 _SHOW_ANS = "str(int(ans) if isinstance(ans, float) and abs(ans) < 1e15 and ans == int(ans) else ans)"
 
 

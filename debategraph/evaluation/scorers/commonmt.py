@@ -25,7 +25,9 @@ Which reading does that translation express? Judge its meaning and not its wordi
 
 _READING = r"(?:(?:it|(?:the|this|that) translation) (?:expresses|matches) )?(?:reading )?{}(?: is closer)?"
 _VERDICTS = Verdicts({"1": _READING.format(1), "2": _READING.format(2), "neither": "neither(?: reading)?"})
-_LABEL = re.compile(r"^[ \t*#]*(?:final(?: answer| translation)?|(?:english )?translation)\**\s*:\**\s*", re.I | re.M)
+_LABEL = re.compile(
+    r"^(?:[^\S\n]|[*#])*(?:final(?: answer| translation)?|(?:english )?translation)\**\s*:\**\s*", re.I | re.M
+)
 
 
 class CommonMT(Scorer):

@@ -29,7 +29,7 @@ _MORE = "You have answered:\n{}\n\nAnswer again, and put in its lists what they 
 _BULLET = re.compile(r"^\s*(?:[-*•–]|\d{1,3}[.)])\s+")
 _ATTRIBUTE = re.compile(r"[*_]{0,2}\w+(?: \w+)?[*_]{0,2}:")
 _LABEL = re.compile(r"(?:finding|issue|item|problem|bug|point)(?: #?\d+)?:?|\w+ #?\d+:")
-_FINAL = re.compile(r"^[ \t*#]*final(?: answer)?\**:", re.IGNORECASE | re.MULTILINE)
+_FINAL = re.compile(r"^(?:[^\S\n]|[*#])*final(?: answer)?\**:", re.IGNORECASE | re.MULTILINE)
 
 
 class Entry(TypedDict):
